@@ -1,0 +1,35 @@
+"""Reinforcement learning on JAX, compiled in one loop around real simulators."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rljax.errors import TrainingError, UsageError
+
+if TYPE_CHECKING:
+    from rljax.agents import DDPG, DQN, PQN
+    from rljax.run import Evaluation, Policy, Run, load, train
+
+__all__ = [
+    "DDPG",
+    "DQN",
+    "PQN",
+    "Evaluation",
+    "Policy",
+    "Run",
+    "TrainingError",
+    "UsageError",
+    "load",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `rljax --help` and `from rljax import losses` stay quick.
+    if name not in __all__:
+        raise AttributeError(f"module 'rljax' has no attribute {name!r}")
+    agents = import_module("rljax.agents")
+    return getattr(agents if name in agents.__all__ else import_module("rljax.run"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,135 @@
+"""Parallelised Q-learning (Gallici et al., 2025)."""
+
+import math
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array, lax
+
+from rljax import losses
+from rljax.agents.agent import Agent, Cadence, Metrics, Task
+from rljax.agents.optimizer import Optimizer
+from rljax.agents.value_based import QOptions
+from rljax.errors import UsageError
+from rljax.exploration import epsilon_greedy
+from rljax.options import Positive, Proportion, SmallCount
+from rljax.replay import Ring
+
+
+class Plan(NamedTuple):
+    """How a finished rollout will be learned."""
+
+    targets: Array  # [time, env]
+    order: Array  # [round, update, sample]: flat indices into the rollout
+
+
+class PQNState(NamedTuple):
+    params: Any
+    opt_state: optax.OptState
+    plan: Plan
+
+
+class PQN(QOptions):
+    """Q(lambda) on fresh rollouts, with LayerNorm in place of replay and a target network."""
+
+    name = "pqn"
+    sized_by = "rollout_steps"
+    traced = ("gamma", "learning_rate", "q_lambda", "epsilon_start", "epsilon_end")
+
+    layer_norm: bool = True
+    """Normalise each hidden layer."""
+    huber_delta: Positive | None = None
+    """Errors beyond this count linearly. none gives the squared error."""
+    q_lambda: Proportion = 0.65
+    """How far targets follow the rollout's rewards. 0 is one-step Q-learning."""
+    rollout_steps: SmallCount = 32
+    """Steps of each env in a rollout."""
+    num_epochs: SmallCount = 2
+    """Passes over each rollout."""
+    num_minibatches: SmallCount = 32
+    """Gradient steps in each pass."""
+    overlap: bool = False
+    """Spread a rollout's updates over the next one, so that the envs never wait for them."""
+
+    def extensions(self) -> list[str]:
+        return self._switched_on("dueling", "overlap")
+
+    def build(self, task: Task) -> Agent:
+        network = self.q_network(task)
+        q_values: Any = network.apply
+        optimizer = Optimizer(self, task, self.learning_rate)
+        length, envs = self.rollout_steps, task.num_envs
+        if length * envs % self.num_minibatches:
+            raise UsageError(
+                f"num_minibatches {self.num_minibatches} should divide a rollout, which has "
+                f"rollout_steps {length} x num_envs {envs} = {length * envs} steps."
+            )
+        updates = self.num_epochs * self.num_minibatches
+        rounds = math.gcd(updates, length) if self.overlap else 1  # per rollout
+        if self.overlap and rounds == 1:
+            raise UsageError(
+                f"overlap cannot spread {updates} updates evenly over rollout_steps {length}. "
+                "Give the two a common factor, or turn overlap off."
+            )
+        # A rollout is finished one row after its last action. Its first round is due no sooner.
+        cadence = Cadence(length if rounds > 1 else 1, Fraction(rounds, length), updates // rounds)
+        order_shape = rounds, cadence.updates, length * envs // self.num_minibatches
+
+        def init(key: Array) -> PQNState:
+            params = network.init(key, task.spec.observations(1))
+            plan = Plan(jnp.zeros((length, envs), jnp.float32), jnp.zeros(order_shape, jnp.int32))
+            return PQNState(params, optimizer.init(params), plan)
+
+        def act(
+            state: PQNState, observation: Array, first: Array, step: Array, key: Array
+        ) -> tuple[PQNState, Array, Array]:
+            q = q_values(state.params, observation)
+            return state, epsilon_greedy(key, q, self.epsilon(step)), q.max(-1)
+
+        def make_plan(ring: Ring, start: Array, key: Array) -> Plan:
+            later = ring.at(start + 1 + jnp.arange(length)[:, None], jnp.arange(envs)[None])
+            # An episode ends in the row before a first one. The rollout's last row is cut anyway.
+            ends = jnp.roll(later.first, -1, 0)
+            discount = jnp.where(later.terminated, 0, self.gamma)
+            targets = losses.lambda_returns(
+                later.reward, discount, later.extras, self.q_lambda, truncated_t=ends
+            )
+            keys = jax.random.split(key, self.num_epochs)
+            order = jax.vmap(lambda key: jax.random.permutation(key, length * envs))(keys)
+            return Plan(targets, order.reshape(order_shape).astype(jnp.int32))
+
+        def learn(
+            state: PQNState, ring: Ring, step: Array, round: Array, key: Array
+        ) -> tuple[PQNState, Metrics]:
+            start, part = round // rounds * length, round % rounds
+            plan = lax.cond(part == 0, lambda: make_plan(ring, start, key), lambda: state.plan)
+
+            def update(learner: tuple, index: Array) -> tuple[tuple, Metrics]:
+                # Indices are shuffled, not frames, which would all be copied.
+                offset, env = jnp.divmod(index, envs)
+                time = start + offset
+                observation, action = ring.observation(time, env), ring.at(time, env).action
+
+                def loss(params: Any) -> tuple[Array, Metrics]:
+                    q = q_values(params, observation)
+                    error = plan.targets[offset, env] - losses.select(q, action)
+                    return self.td_loss(error, q, valid=~ring.at(time + 1, env).first)
+
+                params, opt_state, metrics = optimizer.step(loss, *learner, step)
+                return (params, opt_state), metrics
+
+            learner, metrics = lax.scan(update, (state.params, state.opt_state), plan.order[part])
+            return PQNState(*learner, plan), jax.tree.map(jnp.mean, metrics)
+
+        return Agent(
+            init,
+            act,
+            learn,
+            policy=lambda params, observation: q_values(params, observation).argmax(-1),
+            value=lambda params, observation: q_values(params, observation).max(-1),
+            cadence=cadence,
+            capacity=cadence.start + length + task.spec.stack - 1,
+        )

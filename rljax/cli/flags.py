@@ -1,0 +1,69 @@
+"""Flags made from options. They yield only what the user typed, as text for `Options` to check."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, Literal, NoReturn, get_args, get_origin
+
+from rljax.errors import UsageError, did_you_mean
+from rljax.options import Options
+from rljax.run.config_file import parse_yaml
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__(allow_abbrev=False, argument_default=argparse.SUPPRESS, **arguments)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message[0].upper()}{message[1:]}.")
+
+    def add_options(self, title: str, options: type[Options]) -> None:
+        group = self.add_argument_group(title)
+        for name, field in options.model_fields.items():
+            flag, text = f"--{name.replace('_', '-')}", field.description
+            group.add_argument(flag, help=text, **_syntax(field.annotation))
+
+    def given(self, arguments: Sequence[str]) -> dict[str, Any]:
+        found, unknown = self.parse_known_args(arguments)
+        if unknown and unknown[0].startswith("--"):
+            flag = unknown[0].partition("=")[0]
+            known = [flag for action in self._actions for flag in action.option_strings]
+            raise UsageError(f"{self.prog} has no option {flag}.{did_you_mean(flag, known)}")
+        if unknown:
+            raise UsageError(f"Unexpected argument {unknown[0]!r}. See `{self.prog} --help`.")
+        return vars(found)
+
+
+class _Pairs(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, flag: Any = None) -> None:
+        pairs = vars(namespace).setdefault(self.dest, {})
+        for pair in values:
+            name, equals, text = pair.partition("=")
+            if not equals:
+                raise UsageError(f"{flag} takes NAME=VALUE, not {pair!r}.")
+            pairs[name] = parse_yaml(text, f"The value of {name}")
+
+
+class _List(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, values: Any, flag: Any = None) -> None:
+        setattr(namespace, self.dest, None if values == [None] else values)
+
+
+def _text_or_none(text: str) -> str | None:
+    return None if text.lower() in ("none", "null") else text
+
+
+def _syntax(annotation: Any) -> dict[str, Any]:
+    """The arguments of `add_argument` for an option of this type."""
+    if annotation is bool:
+        return {"action": argparse.BooleanOptionalAction}
+    if get_origin(annotation) is Literal:
+        return {"metavar": "|".join(get_args(annotation))}
+    if get_origin(annotation) is dict:
+        return {"action": _Pairs, "nargs": "+", "metavar": "NAME=VALUE"}
+    if _mentions_tuple(annotation):
+        return {"action": _List, "nargs": "*", "type": _text_or_none, "metavar": "N"}
+    return {"type": _text_or_none, "metavar": "VALUE"}
+
+
+def _mentions_tuple(annotation: Any) -> bool:
+    return get_origin(annotation) is tuple or any(map(_mentions_tuple, get_args(annotation)))

@@ -1,0 +1,63 @@
+"""`rljax train`."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from rljax.agents import AGENTS
+from rljax.cli.flags import Parser
+from rljax.errors import UsageError
+from rljax.run import train
+from rljax.run.config import RunOptions, agent_named, merge
+from rljax.run.config_file import read_config
+
+_DESCRIPTION = f"""\
+Train AGENT: one of {", ".join(AGENTS)}. `rljax train AGENT --help` adds its own options.
+Flags override the config file, and what neither sets comes from the preset for the agent and env.
+"""
+
+
+def train_command(arguments: Sequence[str]) -> int:
+    flags = list(arguments)
+    named = flags.pop(0) if flags and not flags[0].startswith("-") else None
+    early = Parser(add_help=False)
+    early.add_argument(
+        "--config", type=Path, default=None, metavar="FILE", help="A YAML file of options."
+    )
+    path = early.parse_known_args(flags)[0].config
+    from_file = read_config(path) if path else {}
+    in_file = from_file.pop("agent", None)
+    agent = named or in_file
+
+    parser = Parser(
+        prog=f"rljax train {agent or 'AGENT'}",
+        usage="%(prog)s --env ENV [OPTIONS]",
+        description=_DESCRIPTION,
+        parents=[early],
+    )
+    parser.add_argument(
+        "--out", metavar="FOLDER", help="The run's folder. By default a new one in runs/."
+    )
+    parser.add_options("run options", RunOptions)
+    if agent is None and not {"-h", "--help"} & set(flags):
+        raise UsageError(f"Name an agent first ({', '.join(AGENTS)}): rljax train dqn --env ENV")
+    if agent is not None:
+        parser.add_options(f"{agent} options", agent_named(agent))
+    given = parser.given(flags)
+    del given["config"]
+    settings = merge(from_file, given)
+    if "env" not in settings:
+        raise UsageError("Name an env, as in --env CartPole-v1.")
+    out = str(settings.pop("out", None) or _new_folder(str(agent), str(settings["env"])))
+
+    sys.path.append(str(Path.cwd()))  # so that `module:name` finds a file here
+    run = train(agent, out=out, **settings)
+    return 1 if run.summary["failures"] else 0
+
+
+def _new_folder(agent: str, env: str) -> Path:
+    name = re.sub(r"[^\w.-]+", "_", f"{agent}-{env}")
+    return Path("runs") / f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{os.getpid()}"

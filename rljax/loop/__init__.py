@@ -1,0 +1,16 @@
+"""The compiled loops: pure functions of an explicit state, with seeds as a leading axis."""
+
+from rljax.loop.compiling import compile_program
+from rljax.loop.episodes import Episodes
+from rljax.loop.evaluation import EvaluationLoop, EvaluationState
+from rljax.loop.training import NEVER, LoopState, TrainingLoop
+
+__all__ = [
+    "NEVER",
+    "Episodes",
+    "EvaluationLoop",
+    "EvaluationState",
+    "LoopState",
+    "TrainingLoop",
+    "compile_program",
+]

@@ -1,0 +1,84 @@
+"""Greedy play, in which each env finishes a fixed number of episodes.
+
+Taking the first episodes to finish instead would favour short ones.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from rljax.envs import Envs
+from rljax.envs.interface import Handle
+from rljax.loop.episodes import Episodes
+from rljax.loop.seeds import empty_stacks, observe, send
+from rljax.replay import FrameStack
+
+
+class EvaluationState(NamedTuple):
+    handle: Handle
+    stacks: FrameStack
+    running: Episodes  # [seed, env], like the next two
+    discounted: Array
+    played: Array
+    results: tuple[Episodes, Array]  # [seed, episode]: as above, and the discounted returns
+
+
+@dataclass(frozen=True)
+class EvaluationLoop:
+    """Plays `episodes` for each of `seeds`. Of n envs, env i plays episodes i, i + n, and so on."""
+
+    policy: Callable[[Any, Array], Array]
+    gamma: float
+    envs: Envs
+    seeds: int
+    episodes: int
+
+    def init(self, handle: Handle) -> EvaluationState:
+        """All zeros, made by NumPy so that there is nothing to compile."""
+
+        def zeros() -> tuple:
+            stacks = empty_stacks(self.envs, self.seeds)
+            running = Episodes.zeros(*stacks.age.shape)
+            results = Episodes.zeros(self.seeds, self.episodes)
+            return stacks, running, *running, (results, results.returns)
+
+        shapes = jax.eval_shape(zeros)
+        return EvaluationState(handle, *jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes))
+
+    def run(
+        self, state: EvaluationState, params: Any, length: Array
+    ) -> tuple[EvaluationState, Array]:
+        """Take up to `length` steps, and say whether all episodes have been played."""
+        per_seed = state.played.shape[1]
+
+        def finished(state: EvaluationState) -> Array:
+            return (state.results[0].lengths > 0).all()
+
+        def step(carry: tuple[Array, EvaluationState]) -> tuple[Array, EvaluationState]:
+            count, state = carry
+            handle, stacks, timestep, score = observe(self.envs, state.handle, state.stacks)
+            handle = send(self.envs, handle, jax.vmap(self.policy)(params, stacks.frames))
+            discounted = state.discounted + self.gamma**state.running.lengths * score.reward
+            running, ended = state.running.advance(score, timestep.first)
+            # A slot past the last episode drops what is written to it.
+            slot = jnp.where(
+                score.over, state.played * per_seed + jnp.arange(per_seed)[None], self.episodes
+            )
+            index = jnp.arange(self.seeds)[:, None], slot
+            results = jax.tree.map(
+                lambda all, new: all.at[index].set(new, mode="drop"),
+                state.results,
+                (ended, discounted),
+            )
+            discounted, played = jnp.where(score.over, 0, discounted), state.played + score.over
+            return count + 1, EvaluationState(handle, stacks, running, discounted, played, results)
+
+        _, state = lax.while_loop(
+            lambda carry: (carry[0] < length) & ~finished(carry[1]), step, (jnp.int32(0), state)
+        )
+        return state, finished(state)

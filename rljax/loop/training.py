@@ -1,0 +1,173 @@
+"""The one training loop: receive, act, send, then store and learn while the envs step."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from rljax.agents import Agent, AgentOptions, Task
+from rljax.envs import Envs
+from rljax.envs.interface import Handle
+from rljax.loop.episodes import Episodes
+from rljax.loop.seeds import empty_stacks, observe, send
+from rljax.replay import FrameStack, Ring, Row
+
+NEVER = -1
+_INIT, _ACT, _LEARN = range(3)
+
+
+class LoopState(NamedTuple):
+    """All of a run but its envs. Arrays have a leading seed axis, except for the counters.
+
+    Counters are shared so that tests of them stay real branches: under `vmap` both sides run.
+    """
+
+    agent: Any
+    traced: dict[str, Array]  # the options that may differ between seeds
+    key: Array  # never advanced: each use folds in its purpose and a counter
+    ring: Ring  # its `count` is the counter of steps
+    stacks: FrameStack
+    episodes: Episodes
+    metrics: dict[str, Array]  # summed over rounds; the host resets them when it logs
+    failed_at: dict[str, Array]  # the first step at which each quantity was not finite, or NEVER
+    rounds: Array  # counter
+    credit: Array  # counter: the fraction of a round that is owed, over the rate's denominator
+
+
+@dataclass(frozen=True)
+class TrainingLoop:
+    """Trains `seeds` agents on `envs`, which holds `task.num_envs` for each."""
+
+    options: AgentOptions
+    task: Task
+    seeds: int
+
+    @cached_property
+    def agent(self) -> Agent:
+        return self.options.build(self.task)
+
+    @property
+    def total_rows(self) -> int:
+        """Steps of the whole batch of envs in the run."""
+        return math.ceil(self.task.total_steps / self.task.num_envs)
+
+    @property
+    def longest_chunk(self) -> int:
+        """The most steps that one `run` can take, which bounds its record of episodes."""
+        return max(1, min(4_096, 2**18 // (self.seeds * self.task.num_envs)))
+
+    def init(self, seeds: Array, traced: dict[str, Array]) -> LoopState:
+        """The state before the first step, from each seed's number and traced options."""
+        spec, envs, zero = self.task.spec, self.task.num_envs, jnp.zeros((), jnp.int32)
+        capacity = min(self.agent.capacity, self.total_rows)
+
+        def one_seed(seed: Array, traced: dict[str, Array]) -> LoopState:
+            agent, key, step = self._agent(traced), jax.random.key(seed), self._step(zero)
+            state = agent.init(jax.random.fold_in(key, _INIT))
+            stacks = FrameStack.empty(envs, spec.stack, spec.frame_shape, spec.frame_dtype)
+            flags, rewards = jnp.zeros(envs, bool), jnp.zeros(envs, jnp.float32)
+            _, action, extras = jax.eval_shape(agent.act, state, stacks.frames, flags, step, key)
+            row = Row(stacks.frames[:, -1], stacks.age, rewards, flags, action, extras)
+            ring = Ring.empty(row, capacity, spec.stack)
+            _, names = jax.eval_shape(agent.learn, state, ring, step, zero, key)
+            metrics = {name: jnp.zeros((), jnp.float32) for name in names}
+            failed_at = {name: zero + NEVER for name in ("action", *names)}
+            episodes = Episodes.zeros(envs)
+            return LoopState(
+                state, traced, key, ring, stacks, episodes, metrics, failed_at, zero, zero
+            )
+
+        state = jax.vmap(one_seed)(seeds, traced)
+        return state._replace(ring=replace(state.ring, count=zero), rounds=zero, credit=zero)
+
+    def run(
+        self, envs: Envs, carry: tuple[LoopState, Handle], length: Array
+    ) -> tuple[tuple[LoopState, Handle], Episodes]:
+        """Take `length` steps. Also returns the episodes that ended, `[step, seed, env]`."""
+
+        def step(index: Array, both: tuple) -> tuple:
+            (state, handle), record = both
+            handle, stacks, timestep, score = observe(envs, handle, state.stacks)
+            state, action, extras = self.act(state._replace(stacks=stacks))
+            # `send` returns at once. The barrier puts learning after it, so that the two overlap.
+            handle, agent = lax.optimization_barrier((send(envs, handle, action), state.agent))
+            frame, reward, terminated, _, first = timestep
+            ring = state.ring
+            add = jax.vmap(Ring.add, (_ring_axes(ring), 0), _ring_axes(ring))
+            ring = add(ring, Row(frame, stacks.age, reward, terminated, action, extras))
+            episodes, ended = state.episodes.advance(score, first)
+            record = jax.tree.map(lambda all, new: all.at[index].set(new), record, ended)
+            state = self.learn(state._replace(agent=agent, ring=ring, episodes=episodes))
+            return (state, handle), record
+
+        record = Episodes.zeros(self.longest_chunk, self.seeds, self.task.num_envs)
+        return lax.fori_loop(0, length, step, (carry, record))
+
+    def act(self, state: LoopState) -> tuple[LoopState, Array, Any]:
+        """Choose every env's action for the frames in `state.stacks`."""
+        row = state.ring.count
+
+        def one_seed(agent: Any, traced: Any, key: Array, stacks: FrameStack) -> tuple:
+            key = _key(key, _ACT, row)
+            act = self._agent(traced).act
+            return act(agent, stacks.frames, stacks.age == 0, self._step(row), key)
+
+        agent, action, extras = jax.vmap(one_seed)(
+            state.agent, state.traced, state.key, state.stacks
+        )
+        failed_at = self._flag(state.failed_at, {"action": action}, row)
+        return state._replace(agent=agent, failed_at=failed_at), jnp.nan_to_num(action), extras
+
+    def learn(self, state: LoopState) -> LoopState:
+        """Run the rounds that the newest row has made due, which may be none."""
+        ring, (start, rate, _) = state.ring, self.agent.cadence
+        credit = state.credit + jnp.where(ring.count > start, rate.numerator, 0)
+        due, credit = jnp.divmod(credit, rate.denominator)
+
+        def one_round(round: Array, learner: tuple) -> tuple:
+            def one_seed(agent: Any, traced: Any, key: Array, ring: Ring) -> tuple:
+                key = _key(key, _LEARN, round)
+                return self._agent(traced).learn(agent, ring, self._step(ring.count), round, key)
+
+            agent, sums, failed_at = learner
+            all_seeds = jax.vmap(one_seed, (0, 0, 0, _ring_axes(ring)))
+            agent, metrics = all_seeds(agent, state.traced, state.key, ring)
+            return (
+                agent,
+                jax.tree.map(jnp.add, sums, metrics),
+                self._flag(failed_at, metrics, ring.count),
+            )
+
+        # The ring is read but not carried, so XLA has no reason to copy it.
+        learner, rounds = (state.agent, state.metrics, state.failed_at), state.rounds + due
+        agent, metrics, failed_at = lax.fori_loop(state.rounds, rounds, one_round, learner)
+        return state._replace(
+            agent=agent, metrics=metrics, failed_at=failed_at, rounds=rounds, credit=credit
+        )
+
+    def _agent(self, traced: dict[str, Array]) -> Agent:
+        return self.options.with_traced(traced).build(self.task)
+
+    def _step(self, rows: Array) -> Array:
+        return rows * self.task.num_envs
+
+    def _flag(self, failed_at: dict, quantities: dict, rows: Array) -> dict[str, Array]:
+        def flag(name: str) -> Array:
+            finite = jnp.isfinite(quantities[name]).reshape(self.seeds, -1).all(1)
+            return jnp.where(finite | (failed_at[name] != NEVER), failed_at[name], self._step(rows))
+
+        return failed_at | {name: flag(name) for name in quantities}
+
+
+def _key(key: Array, purpose: int, counter: Array) -> Array:
+    return jax.random.fold_in(jax.random.fold_in(key, purpose), counter)
+
+
+def _ring_axes(ring: Ring) -> Ring:
+    """For `vmap`: each seed has its own rows, and all share the count."""
+    axes: Any = {"rows": 0, "count": None}
+    return replace(ring, **axes)

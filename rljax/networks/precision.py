@@ -1,0 +1,13 @@
+"""Where bfloat16 is worth using."""
+
+import jax
+import jax.numpy as jnp
+from jax.typing import DTypeLike
+from numpy._core._multiarray_umath import __cpu_features__
+
+
+def fastest_image_dtype() -> DTypeLike:
+    """The dtype in which a convolutional network trains fastest on the default device."""
+    # XLA:CPU has bfloat16 matmul kernels from jax 0.12. Without them it is slower than float32.
+    cpu_is_quick = jax.__version_info__ >= (0, 12) and __cpu_features__.get("AVX512BF16", False)
+    return jnp.bfloat16 if jax.default_backend() != "cpu" or cpu_is_quick else jnp.float32

@@ -1,0 +1,7 @@
+"""Experience on the device: a ring of time steps, and the ways to read it."""
+
+from rljax.replay.frames import FrameStack
+from rljax.replay.ring import Ring, Row
+from rljax.replay.transitions import Transition, sample_uniform, transitions_at
+
+__all__ = ["FrameStack", "Ring", "Row", "Transition", "sample_uniform", "transitions_at"]

@@ -1,0 +1,99 @@
+"""Evaluation on envs of its own."""
+
+import math
+import time
+from collections.abc import Sized
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+from jax.stages import Compiled
+
+from rljax.envs import Source
+from rljax.loop import EvaluationLoop, compile_program
+from rljax.run.chunks import Pace
+from rljax.run.config import Config
+from rljax.run.env_seeds import EVALUATION, env_seeds
+
+_MOST_ENVS = 32  # per seed, unless the user says otherwise
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Greedy episodes. Arrays are `[seeds, episodes]`, and statistics are over all of them."""
+
+    returns: np.ndarray  # the env's raw rewards, summed
+    discounted_returns: np.ndarray  # the same rewards, discounted by the agent's gamma
+    lengths: np.ndarray
+    capped: np.ndarray  # whether the episode reached the step cap
+
+    @property
+    def mean(self) -> float:
+        return float(self.returns.mean())
+
+    @property
+    def std(self) -> float:
+        return float(self.returns.std())
+
+    @property
+    def min(self) -> float:
+        return float(self.returns.min())
+
+    @property
+    def max(self) -> float:
+        return float(self.returns.max())
+
+    def per_seed(self) -> list[dict[str, float]]:
+        """Each seed's statistics, under the names that a run's files use."""
+        columns = {
+            "eval_return": self.returns.mean(1),
+            "eval_std": self.returns.std(1),
+            "eval_min": self.returns.min(1),
+            "eval_max": self.returns.max(1),
+            "eval_discounted_return": self.discounted_returns.mean(1),
+            "eval_length": self.lengths.mean(1),
+            "eval_capped": self.capped.sum(1),
+        }
+        return [{k: v[i].item() for k, v in columns.items()} for i in range(len(self.returns))]
+
+
+class Evaluator:
+    """Keeps its envs and its program, so that a run compiles evaluation once."""
+
+    def __init__(
+        self,
+        config: Config,
+        source: Source,
+        episodes: int,
+        max_steps: int,
+        num_envs: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        seeds = config.run.seeds
+        most = min(_MOST_ENVS, source.max_envs // len(seeds))
+        num_envs = min(num_envs or math.ceil(episodes / math.ceil(episodes / most)), episodes)
+        self.envs = source.open(env_seeds(seeds, num_envs, EVALUATION, seed), max_steps)
+        policy = config.agent.build(config.task(source.spec)).policy
+        self._loop = EvaluationLoop(policy, config.agent.gamma, self.envs, len(seeds), episodes)
+        self._max_steps = max_steps
+        self._program: Compiled | None = None
+        self.pace, self.compile_seconds = Pace(), 0.0
+
+    def __call__(self, params: Any, interruptions: Sized = ()) -> Evaluation | None:
+        """Play fresh episodes. Gives up, and returns None, once there are `interruptions`."""
+        state = self._loop.init(self.envs.reset())
+        if self._program is None:
+            started = time.perf_counter()
+            self._program = compile_program(self._loop.run, state, params, np.int32(0))
+            self.compile_seconds = time.perf_counter() - started
+        params, finished = jax.device_put(params), False
+        while not finished:
+            if interruptions:
+                return None
+            with self.pace.chunk(2**20) as length:
+                state, done = self._program(state, params, np.int32(length))
+                finished = bool(done)
+            self.envs.raise_error()
+        (returns, lengths), discounted = jax.tree.map(np.array, state.results)
+        return Evaluation(returns, discounted, lengths, lengths >= self._max_steps)

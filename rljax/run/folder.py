@@ -1,0 +1,54 @@
+"""A run's folder."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rljax.errors import UsageError
+from rljax.run.config import Config
+from rljax.run.config_file import to_yaml
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.yaml"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    @property
+    def summary(self) -> Path:
+        return self.path / "summary.json"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    def claim(self, config: Config) -> None:
+        """Start a run here, unless one is here already."""
+        try:
+            for entry in self.config, self.metrics, self.summary, self.checkpoints:
+                if entry.exists():
+                    raise UsageError(
+                        f"{self.path} already holds a run ({entry.name}). Choose another folder."
+                    )
+            self.path.mkdir(parents=True, exist_ok=True)
+            # Exclusive, so that of two processes that start together only one goes on.
+            with self.config.open("x", encoding="utf-8") as file:
+                file.write(to_yaml(config.as_dict()))
+        except OSError as error:
+            raise UsageError(f"Cannot start a run in {self.path}: {error.strerror}.") from None
+
+    def append_metrics(self, rows: Iterable[dict[str, Any]]) -> None:
+        with self.metrics.open("a", encoding="utf-8") as file:
+            file.writelines(json.dumps(row) + "\n" for row in rows)
+
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        self.summary.write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")

@@ -1,0 +1,29 @@
+"""Refuse a run that cannot fit, before the operating system or the device kills it."""
+
+from typing import Any
+
+import jax
+import psutil
+
+from rljax.errors import UsageError
+
+
+def tree_bytes(tree: Any) -> int:
+    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
+
+
+def available_bytes() -> int:
+    if stats := jax.devices()[0].memory_stats():
+        return stats["bytes_limit"] - stats["bytes_in_use"]
+    return psutil.virtual_memory().available
+
+
+def check_fits(needs: dict[str, int]) -> None:
+    """`needs` maps the options that set the size of each part to that size."""
+    total, available = sum(needs.values()), available_bytes()
+    if total > available:
+        raise UsageError(
+            f"This run needs {total / 1e9:,.1f} GB, but the {jax.default_backend()} has "
+            f"{available / 1e9:,.1f} GB free. Lower {max(needs, key=needs.__getitem__)}, "
+            "or num_seeds."
+        )

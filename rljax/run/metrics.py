@@ -1,0 +1,54 @@
+"""From what the loop reports to rows of metrics."""
+
+import math
+from collections import deque
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from rljax.loop import Episodes
+
+RECENT = 20  # episodes
+
+
+class EpisodeLog:
+    """Each seed's training episodes: totals since the last row, and the most recent returns."""
+
+    def __init__(self, seeds: int) -> None:
+        self._totals = np.zeros((3, seeds))
+        self._recent: list[deque[float]] = [deque(maxlen=RECENT) for _ in range(seeds)]
+
+    def add(self, ended: Episodes) -> None:
+        """`ended` is `[step, seed, env]`."""
+        returns, lengths = map(np.asarray, ended)
+        where = np.nonzero(lengths)
+        seed, returns, lengths = where[1], returns[where], lengths[where]
+        for total, values in zip(self._totals, (1, returns, lengths), strict=True):
+            np.add.at(total, seed, values)
+        for index, value in zip(seed.tolist(), returns.tolist(), strict=True):
+            self._recent[index].append(value)
+
+    def recent_return(self) -> float | None:
+        """The mean over the recent episodes of all seeds."""
+        returns = [value for recent in self._recent for value in recent]
+        return fmean(returns) if returns else None
+
+    def take(self) -> list[dict[str, Any]]:
+        """Each seed's part of a row. Starts the totals afresh."""
+        rows = [
+            {
+                "episodes": int(count),
+                "episode_return": mean(returns, count),
+                "episode_length": mean(lengths, count),
+                "recent_return": mean(sum(recent), len(recent)),
+            }
+            for (count, returns, lengths), recent in zip(self._totals.T, self._recent, strict=True)
+        ]
+        self._totals[:] = 0
+        return rows
+
+
+def mean(total: float, count: float) -> float | None:
+    """None, which JSON can hold, if there is no finite mean."""
+    return float(total / count) if count and math.isfinite(total) else None

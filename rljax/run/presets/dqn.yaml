@@ -1,0 +1,62 @@
+default:
+  all:
+    double: true
+    dueling: true
+    layer_norm: true
+    max_grad_norm: 10
+  vector:
+    total_steps: 100_000
+    num_envs: 8
+    hidden_sizes: [128, 128]
+    learning_rate: 1e-3
+    anneal_learning_rate: true
+    batch_size: 128
+    steps_per_update: 8
+    n_step: 5
+    target_update_period: 1
+    tau: 0.02
+  atari:
+    total_steps: 10_000_000
+    num_envs: 64
+    hidden_sizes: [512]
+    learning_rate: 5e-4
+    optimizer_epsilon: 1e-5
+    buffer_size: 1_000_000
+    learning_starts: 4_000
+    batch_size: 256
+    steps_per_update: 16
+    updates_per_round: 16
+    n_step: 5
+    target_update_period: 1
+    tau: 0.005
+    epsilon_end: 0.01
+    epsilon_steps: 40_000
+  Pong-v5:
+    total_steps: 600_000
+    buffer_size: 600_000
+
+# Mnih et al. (2015).
+paper:
+  all:
+    num_envs: 1
+    batch_size: 32
+    steps_per_update: 4
+    epsilon_end: 0.1
+    optimizer: rmsprop
+    learning_rate: 2.5e-4
+    # The paper's 0.01 goes with a loss that is summed over the batch. For a mean it is 0.01 / 32².
+    optimizer_epsilon: 9.765625e-6
+  # The paper has only Atari. This keeps its algorithm and scales the schedule down.
+  vector:
+    total_steps: 500_000
+    epsilon_steps: 50_000
+    target_update_period: 250
+  atari:
+    total_steps: 50_000_000
+    hidden_sizes: [512]
+    precision: float32
+    buffer_size: 1_000_000
+    learning_starts: 50_000
+    epsilon_steps: 1_000_000
+    target_update_period: 2_500  # 10,000 env steps, as in DeepMind's DQN Zoo
+    eval_episodes: 30

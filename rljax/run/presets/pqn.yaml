@@ -1,0 +1,54 @@
+default:
+  all:
+    max_grad_norm: 10
+  vector:
+    total_steps: 500_000
+    num_envs: 32
+    hidden_sizes: [128, 128]
+    learning_rate: 1e-3
+    anneal_learning_rate: true
+    rollout_steps: 32
+    num_epochs: 2
+    num_minibatches: 8
+    q_lambda: 0.9
+    epsilon_steps: 100_000
+    huber_delta: 1
+    dueling: true
+  atari:
+    total_steps: 10_000_000
+    num_envs: 128
+    hidden_sizes: [512]
+    learning_rate: 2.5e-4
+    optimizer_epsilon: 1e-5
+    huber_delta: 1
+    dueling: true
+    overlap: true
+    epsilon_end: 0.001
+    epsilon_steps: 250_000
+  Pong-v5:
+    total_steps: 1_500_000
+
+# Gallici et al. (2025), with the settings of the authors' purejaxql.
+paper:
+  all:
+    optimizer: radam
+    max_grad_norm: 10
+  vector:
+    total_steps: 500_000
+    num_envs: 32
+    learning_rate: 1e-4
+    anneal_learning_rate: true
+    rollout_steps: 64
+    num_epochs: 4
+    num_minibatches: 16
+    q_lambda: 0.95
+    epsilon_end: 0.2
+    epsilon_steps: 100_000
+  atari:
+    total_steps: 10_000_000
+    num_envs: 128
+    hidden_sizes: [512]
+    precision: float32
+    learning_rate: 2.5e-4
+    epsilon_end: 0.001
+    epsilon_steps: 1_000_000

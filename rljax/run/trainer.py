@@ -1,0 +1,102 @@
+"""The host's side of the training loop: its envs, its compiled program and its state."""
+
+import time
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from rljax.envs import Source
+from rljax.loop import NEVER, Episodes, LoopState, TrainingLoop, compile_program
+from rljax.run.chunks import Pace
+from rljax.run.config import Config
+from rljax.run.env_seeds import TRAINING, env_seeds
+from rljax.run.memory import check_fits, tree_bytes
+
+
+class Failure(NamedTuple):
+    """The first number of a seed that was not finite."""
+
+    seed: int
+    step: int
+    quantity: str
+
+    def __str__(self) -> str:
+        return f"seed {self.seed}: {self.quantity} was not finite at step {self.step:,}"
+
+
+class Trainer:
+    """Checks a run when created. After `start`, each `advance` trains for about a second."""
+
+    state: LoopState
+
+    def __init__(self, config: Config, source: Source) -> None:
+        self.run, self.rows, self.pace = config.run, 0, Pace()
+        source.check_size(self.run.num_seeds * self.run.num_envs)
+        self.loop = TrainingLoop(config.agent, config.task(source.spec), self.run.num_seeds)
+        traced = {
+            name: np.full(self.run.num_seeds, value, np.float32)
+            for name, value in config.agent.traced_values().items()
+        }
+        self._inputs = np.array(self.run.seeds, np.uint32), traced
+        self._init = jax.jit(self.loop.init)
+        self._shapes = self._init.eval_shape(*self._inputs)
+        # A short run stores less than was asked for, but a size that could never fit is a mistake.
+        ring = self._shapes.ring
+        row_bytes = tree_bytes(ring.rows) // ring.rows.age.shape[1]
+        self._needs = {
+            config.agent.sized_by: row_bytes * self.loop.agent.capacity,
+            "hidden_sizes": tree_bytes(self._shapes.agent),
+        }
+        check_fits(self._needs)
+        self.envs = source.open(env_seeds(self.run.seeds, self.run.num_envs, TRAINING))
+
+    def start(self) -> float:
+        """Compile and make the first state. Returns the seconds spent compiling."""
+        self._handle = self.envs.reset()
+        started = time.perf_counter()
+        carry, run = (self._shapes, self._handle), partial(self.loop.run, self.envs)
+        self.program = compile_program(run, carry, np.int32(0), donate=True)
+        init = compile_program(self._init, *self._inputs)
+        seconds = time.perf_counter() - started
+        if analysis := self.program.memory_analysis():
+            check_fits(self._needs | {"the batch size": analysis.temp_size_in_bytes})
+        self.state = jax.block_until_ready(init(*self._inputs))
+        return seconds
+
+    def advance(self, most: int) -> Episodes:
+        """Take up to `most` steps of all envs. Returns the episodes that ended, on the host."""
+        with self.pace.chunk(min(most, self.loop.longest_chunk)) as length:
+            carry, ended = self.program((self.state, self._handle), np.int32(length))
+            self.state, self._handle = carry
+            ended = Episodes(*(np.asarray(x)[:length] for x in ended))
+        self.rows += length
+        return ended
+
+    def take_metrics(self) -> dict[str, np.ndarray]:
+        """Each seed's sums over the rounds since the last call."""
+        sums = {name: np.array(total) for name, total in self.state.metrics.items()}
+        self.state = self.state._replace(metrics=jax.tree.map(np.zeros_like, sums))
+        return sums
+
+    def params(self) -> Any:
+        """A copy of every seed's weights, which outlives the next donation."""
+        return jax.tree.map(np.array, self.state.agent.params)
+
+    def failures(self) -> list[Failure]:
+        names = list(self.state.failed_at)
+        steps = np.stack([np.asarray(step) for step in self.state.failed_at.values()], 1)
+        failures = []
+        for index in np.flatnonzero((steps != NEVER).any(1)):
+            pairs = zip(steps[index].tolist(), names, strict=True)
+            failures.append(Failure(self.run.seeds[index], *min(p for p in pairs if p[0] != NEVER)))
+        return failures
+
+    @property
+    def steps(self) -> int:
+        return self.rows * self.run.num_envs
+
+    @property
+    def rounds(self) -> int:
+        return int(self.state.rounds)
