@@ -110,7 +110,7 @@ class DDPG(ReplayOptions):
             def actor_loss(actor_params: Any) -> tuple[Array, Metrics]:
                 action = actor(actor_params, batch.observation)
                 dqda = jax.grad(lambda a: critic(params["critic"], batch.observation, a).sum())(
-                    action
+                    jax.lax.stop_gradient(action)
                 )
                 return losses.masked_mean(losses.dpg_loss(action, dqda), batch.valid), {}
 

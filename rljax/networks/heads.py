@@ -5,13 +5,14 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import DTypeLike
 
+from rljax.networks.dense import Dense
 from rljax.networks.torsos import MLP
 
 
 def _output(x: Array, size: int) -> Array:
     """A layer that starts near zero, so that first values and actions are not the seed's whim."""
     small = nn.initializers.variance_scaling(0.01, "fan_in", "uniform")
-    return nn.Dense(size, kernel_init=small)(x.astype(jnp.float32))
+    return Dense(size, small)(x.astype(jnp.float32))
 
 
 class QNetwork(nn.Module):

@@ -6,7 +6,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import DTypeLike
 
-from rljax.networks.patches import patches
+from rljax.networks.convolution import Convolution
+from rljax.networks.dense import Dense
 
 
 class MLP(nn.Module):
@@ -19,8 +20,8 @@ class MLP(nn.Module):
     @nn.compact
     def __call__(self, x: Array) -> Array:
         for size in self.sizes:
-            x = nn.Dense(size, dtype=self.dtype, kernel_init=nn.initializers.he_uniform())(x)
-            x = nn.relu(nn.LayerNorm(dtype=self.dtype)(x) if self.layer_norm else x)
+            x = Dense(size, nn.initializers.he_uniform(), self.dtype)(x)
+            x = _activate(x, self.layer_norm)
         return x
 
 
@@ -59,12 +60,11 @@ class NatureCNN(nn.Module):
     def __call__(self, observation: Array) -> Array:
         x = jnp.moveaxis(observation, -1, 2) if self.channels_last else observation
         x = x.reshape(len(x), -1, *x.shape[-2:]).transpose(0, 2, 3, 1)
-        x = self.dense(patches(x, 8, 4).astype(self.dtype) / self.scale, 32)
-        x = self.dense(patches(x, 4, 2), 64)
-        x = self.dense(patches(x, 3, 1), 64)
+        for features, size, stride, scale in (32, 8, 4, self.scale), (64, 4, 2, 1), (64, 3, 1, 1):
+            x = Convolution(features, size, stride, self.dtype, 1 / scale)(x)
+            x = _activate(x, self.layer_norm)
         return x.reshape(len(x), -1)
 
-    @nn.nowrap
-    def dense(self, windows: Array, features: int) -> Array:
-        layer = MLP((features,), self.layer_norm, self.dtype)
-        return layer(windows.reshape(-1, windows.shape[-1])).reshape(*windows.shape[:-1], features)
+
+def _activate(x: Array, layer_norm: bool) -> Array:
+    return nn.relu(nn.LayerNorm(dtype=x.dtype)(x) if layer_norm else x)
