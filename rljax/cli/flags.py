@@ -1,6 +1,7 @@
 """Flags made from options. They yield only what the user typed, as text for `Options` to check."""
 
 import argparse
+import re
 from collections.abc import Sequence
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
@@ -12,6 +13,8 @@ from rljax.run.config_file import parse_yaml
 class Parser(argparse.ArgumentParser):
     def __init__(self, **arguments: Any) -> None:
         super().__init__(allow_abbrev=False, argument_default=argparse.SUPPRESS, **arguments)
+        # Or `-1e-3` would be taken for a flag, and the message would be about a missing value.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message[0].upper()}{message[1:]}.")

@@ -13,7 +13,7 @@ from rljax.agents import Agent, AgentOptions, Task
 from rljax.envs import Envs
 from rljax.envs.interface import Handle
 from rljax.loop.episodes import Episodes
-from rljax.loop.seeds import empty_stacks, observe, send
+from rljax.loop.seeds import observe, send
 from rljax.replay import FrameStack, Ring, Row
 
 NEVER = -1
@@ -75,7 +75,7 @@ class TrainingLoop:
             ring = Ring.empty(row, capacity, spec.stack)
             _, names = jax.eval_shape(agent.learn, state, ring, step, zero, key)
             metrics = {name: jnp.zeros((), jnp.float32) for name in names}
-            failed_at = {name: zero + NEVER for name in ("action", *names)}
+            failed_at = dict.fromkeys(("action", *names), zero + NEVER)
             episodes = Episodes.zeros(envs)
             return LoopState(
                 state, traced, key, ring, stacks, episodes, metrics, failed_at, zero, zero

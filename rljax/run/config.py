@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, field_validator
 
 from rljax.agents import AGENTS, AgentOptions, Task
 from rljax.envs import Backend, EnvSpec, Source, env_family, env_label, find_source
@@ -43,6 +43,13 @@ class RunOptions(Options):
     """Cut off an evaluation episode after this many steps."""
     log_every: Count | None = None
     """Env steps between rows of metrics. none is a hundredth of the run, up to 50,000."""
+
+    @field_validator("env", mode="before")
+    @classmethod
+    def _id_or_function(cls, env: Any) -> Any:
+        if not (isinstance(env, str) or callable(env)):
+            raise ValueError("should be an id, or a function that returns a new Gymnasium env")
+        return env
 
     @property
     def seeds(self) -> range:

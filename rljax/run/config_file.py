@@ -42,7 +42,9 @@ def parse_yaml(text: bytes | str, origin: str) -> Any:
     except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UsageError(f"{origin}{line} is not valid YAML: {error.problem}.") from None
-    except YAMLError as error:
+    except UsageError:
+        raise
+    except (YAMLError, ValueError) as error:  # an impossible date is a ValueError
         raise UsageError(f"{origin} is not valid YAML: {str(error).splitlines()[0]}.") from None
 
 

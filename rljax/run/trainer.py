@@ -41,13 +41,13 @@ class Trainer:
         }
         self._inputs = np.array(self.run.seeds, np.uint32), traced
         self._init = jax.jit(self.loop.init)
-        self._shapes = self._init.eval_shape(*self._inputs)
+        self.shapes = self._init.eval_shape(*self._inputs)
         # A short run stores less than was asked for, but a size that could never fit is a mistake.
-        ring = self._shapes.ring
+        ring = self.shapes.ring
         row_bytes = tree_bytes(ring.rows) // ring.rows.age.shape[1]
         self._needs = {
             config.agent.sized_by: row_bytes * self.loop.agent.capacity,
-            "hidden_sizes": tree_bytes(self._shapes.agent),
+            "hidden_sizes": tree_bytes(self.shapes.agent),
         }
         check_fits(self._needs)
         self.envs = source.open(env_seeds(self.run.seeds, self.run.num_envs, TRAINING))
@@ -56,7 +56,7 @@ class Trainer:
         """Compile and make the first state. Returns the seconds spent compiling."""
         self._handle = self.envs.reset()
         started = time.perf_counter()
-        carry, run = (self._shapes, self._handle), partial(self.loop.run, self.envs)
+        carry, run = (self.shapes, self._handle), partial(self.loop.run, self.envs)
         self.program = compile_program(run, carry, np.int32(0), donate=True)
         init = compile_program(self._init, *self._inputs)
         seconds = time.perf_counter() - started
@@ -100,3 +100,7 @@ class Trainer:
     @property
     def rounds(self) -> int:
         return int(self.state.rounds)
+
+    @property
+    def updates(self) -> int:
+        return self.rounds * self.loop.agent.cadence.updates

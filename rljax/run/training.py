@@ -140,7 +140,7 @@ class _Host:
         sums, rounds = trainer.take_metrics(), trainer.rounds - self.logged_rounds
         self.logged_rows, self.logged_rounds = trainer.rows, trainer.rounds
         shared = {
-            "updates": trainer.rounds * trainer.loop.agent.cadence.updates,
+            "updates": trainer.updates,
             "seconds": time.perf_counter() - self.started,
             "steps_per_second": self._speed(),
         }
@@ -162,7 +162,7 @@ class _Host:
             "status": status,
             "seeds": list(self.config.run.seeds),
             "steps": trainer.steps,
-            "updates": trainer.rounds * trainer.loop.agent.cadence.updates,
+            "updates": trainer.updates,
             "seconds": time.perf_counter() - self.started,
             "compile_seconds": self.compile_seconds
             + (evaluator.compile_seconds if evaluator else 0),

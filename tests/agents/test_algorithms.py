@@ -1,0 +1,144 @@
+"""What is particular to each algorithm."""
+
+import jax
+import numpy as np
+import pytest
+from gymnasium import spaces
+from numpy.testing import assert_allclose
+
+import rljax
+from tests.harness import assert_trees_equal, make_trainer, run_loop, train
+from tests.probes import Recording
+
+
+def recorded_actions(agent, space, **settings):
+    """What two envs were sent, `[env, step, ...]`, by an agent that does not learn."""
+    made = []
+
+    def make():
+        made.append(Recording(space))
+        return made[-1]
+
+    train(agent, make, num_envs=2, learning_starts=0, steps_per_update=1e6, **settings)
+    return np.array([env.actions for env in made if env.actions])
+
+
+WIDE_AND_NARROW = spaces.Box(np.float32([-100, 0]), np.float32([100, 0.01]))
+
+
+@pytest.mark.parametrize(
+    ("noise", "spread", "memory"),
+    [
+        ({"noise": "gaussian"}, 0.1, 0),
+        ({"noise": "ornstein-uhlenbeck", "noise_theta": 0.4}, 0.1 / np.sqrt(1 - 0.6**2), 0.6),
+    ],
+)
+def test_noise_is_independent_and_in_proportion_to_each_range(noise, spread, memory):
+    actions = recorded_actions("ddpg", WIDE_AND_NARROW, total_steps=6_000, noise_sigma=0.1, **noise)
+    assert_allclose(actions.std(1), [[100 * spread, 0.005 * spread]] * 2, rtol=0.1)
+    series = actions.swapaxes(1, 2).reshape(4, -1)
+    assert_allclose(np.corrcoef(series), np.eye(4), atol=0.1)
+    assert_allclose([np.corrcoef(x[1:], x[:-1])[0, 1] for x in series], memory, atol=0.1)
+
+
+def test_ornstein_uhlenbeck_noise_restarts_with_each_episode():
+    actions = recorded_actions(
+        "ddpg", spaces.Box(-1, 1, (1,)), total_steps=6_000, max_episode_steps=4,
+        noise="ornstein-uhlenbeck", noise_theta=0, noise_sigma=0.05,
+    )  # fmt: skip
+    # With no decay it is a random walk, whose spread grows with the root of the episode's age.
+    assert_allclose(actions.reshape(2, -1, 4).std(1), [0.05 * np.sqrt([1, 2, 3, 4])] * 2, rtol=0.12)
+
+
+def test_epsilon_falls_linearly_and_then_stays():
+    actions = recorded_actions(
+        "dqn",
+        spaces.Discrete(100, start=5),
+        total_steps=6_000,
+        epsilon_steps=4_000,
+        epsilon_end=0.2,
+    )
+    assert (actions.min(), actions.max()) == (5, 104)
+    explored = actions != np.bincount(actions.ravel()).argmax()
+    assert_allclose(
+        [part.mean() for part in np.array_split(explored, 3, 1)], [0.8, 0.4, 0.2], atol=0.05
+    )
+
+
+def step_by_step(agent, env, **settings):
+    """The agent's state after each step of one env."""
+    trainer = make_trainer(agent, env, num_envs=1, learning_starts=1, **settings)
+    trainer.start()
+    for _ in range(9):
+        trainer.advance(1)
+        yield trainer.rounds, jax.tree.map(np.array, trainer.state.agent)
+
+
+def test_the_target_network_is_copied_every_period():
+    online = {}
+    for updates, state in step_by_step("dqn", "CartPole-v1", tau=1, target_update_period=3):
+        online[updates] = state.params
+        assert_trees_equal(state.target_params, online[updates // 3 * 3])
+    assert len({jax.tree.leaves(params)[0].tobytes() for params in online.values()}) == 9
+
+
+def test_ddpg_targets_follow_by_polyak_averaging():
+    (_, before), *rest = step_by_step("ddpg", "Pendulum-v1", tau=0.25, learning_rate=0.01)
+    for _, after in rest:
+        expected = jax.tree.map(
+            lambda a, b: 0.75 * a + 0.25 * b, before.target_params, after.params
+        )
+        assert_trees_equal(after.target_params, expected, 1e-6)
+        before = after
+
+
+def test_the_critic_has_its_own_learning_rate():
+    settings = {"learning_rate": 1e-3, "critic_learning_rate": 1e-2, "anneal_learning_rate": False}
+    (_, before), (_, after), *_ = step_by_step("ddpg", "Pendulum-v1", **settings)
+    # Adam's first step moves each parameter by the learning rate.
+    for network, rate in ("actor", 1e-3), ("critic", 1e-2):
+        moves = jax.tree.map(
+            lambda a, b: abs(a - b).max(), before.params[network], after.params[network]
+        )
+        assert_allclose(max(jax.tree.leaves(moves)), rate, rtol=0.01)
+
+
+@pytest.mark.parametrize("overlap", [False, True])
+def test_pqn_targets_match_a_plain_q_lambda(overlap):
+    trainer, _ = run_loop(
+        "pqn", "CartPole-v1", overlap=overlap, rollout_steps=32, total_steps=4 * (36 if overlap else 33),
+        max_episode_steps=14, gamma=0.9, q_lambda=0.7,
+    )  # fmt: skip
+    rows = jax.tree.map(lambda x: np.array(x[0]), trainer.state.ring.rows)
+    targets = np.array(trainer.state.agent.plan.targets[0])
+    assert rows.terminated.any()
+    assert (rows.age[~rows.terminated] == 14).any()
+
+    def plain(time, env):
+        reward, value = rows.reward[time + 1, env], rows.extras[time + 1, env]
+        if rows.terminated[time + 1, env]:
+            return reward
+        if rows.age[time + 1, env] == 14 or time == 31:
+            return reward + 0.9 * value
+        return reward + 0.9 * (0.3 * value + 0.7 * plain(time + 1, env))
+
+    for time, env in np.argwhere(rows.age[1:33] > 0):
+        assert_allclose(targets[time, env], plain(time, env), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("agent", "env", "settings", "message"),
+    [
+        ("dqn", "Pendulum-v1", {}, r"dqn needs discrete actions, but Pendulum-v1 has Box\(1,\)"),
+        ("pqn", "Pendulum-v1", {}, "Try ddpg"),
+        ("ddpg", "CartPole-v1", {}, r"continuous actions, but CartPole-v1 has Discrete\(2\)"),
+        ("dqn", "CartPole-v1", {"buffer_size": 10}, "at least 48"),
+        ("pqn", "CartPole-v1", {"num_minibatches": 7}, "should divide"),
+        ("pqn", "CartPole-v1", {"rollout_steps": 7, "overlap": True}, "cannot spread"),
+        ("ddpg", "Pendulum-v1", {"action_layer": 2}, "none of the critic's 2 hidden layers"),
+        ("ddpg", "Pendulum-v1", {"noise_theta": 0.2}, "no effect"),
+    ],
+)
+def test_settings_that_do_not_fit_together_are_refused(agent, env, settings, message):
+    with pytest.raises(rljax.UsageError, match=message):
+        rljax.train(agent, env, **settings)

@@ -1,0 +1,99 @@
+import subprocess
+import sys
+
+import pytest
+
+import rljax
+from rljax.cli import main
+from rljax.run import trainer
+from rljax.run.config_file import read_config
+from tests.harness import assert_trees_equal
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_flag_file_and_python_give_the_same_run_and_its_config_runs_again(tmp_path, capsys):
+    (tmp_path / "run.yaml").write_text("agent: dqn\nenv: CartPole-v1\ngamma: 0.9\ntotal_steps: 7")
+    assert main(["train", "dqn", "--env", "CartPole-v1", "--gamma", "0.9", "--total-steps", "2e3", "--out", "flag"]) == 0
+    printed = capsys.readouterr().out.splitlines()
+    assert printed[0].startswith("dqn on CartPole-v1, default preset; extensions: double, dueling")
+    assert printed[-2].startswith("Finished: 2,000 steps and 125 updates")
+    assert main(["train", "--config", "run.yaml", "--total-steps", "2_000", "--out", "file"]) == 0
+    assert main(["train", "--config", "flag/config.yaml", "--out", "again"]) == 0
+    run = rljax.train(rljax.DQN(gamma=0.9), "CartPole-v1", total_steps=2_000, out="python")
+    for folder in "flag", "file", "again":
+        assert (tmp_path / folder / "config.yaml").read_text() == (
+            run.path / "config.yaml"
+        ).read_text()
+        assert_trees_equal(rljax.load(folder).params, run.params)
+    config = read_config(run.path / "config.yaml")
+    assert (config["gamma"], config["n_step"], config["num_envs"]) == (0.9, 5, 8)
+
+
+def test_each_kind_of_flag_reaches_the_config(tmp_path):
+    flags = (
+        "--hidden-sizes 8 9 10 --no-double --max-grad-norm none --env-options max_episode_steps=5"
+    )
+    assert main(f"train dqn --env CartPole-v1 --total-steps 80 {flags}".split()) == 0
+    (folder,) = (tmp_path / "runs").iterdir()
+    run = rljax.load(folder)
+    agent = run.config.agent
+    assert (agent.hidden_sizes, agent.double, agent.max_grad_norm) == ((8, 9, 10), False, None)
+    assert run.summary["eval_returns"] == [5]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("trian dqn", "Did you mean train?"),
+        ("train", "Name an agent"),
+        ("train dqn", "Name an env"),
+        ("train dqm --env CartPole-v1", "Did you mean dqn?"),
+        ("train dqn --env cartpole-v1", "Unknown env 'cartpole-v1'. Did you mean CartPole-v1?"),
+        ("train dqn --env nowhere:make", "Cannot import the env nowhere:make"),
+        ("train dqn --env CartPole-v1 --learning-rat 1", "Did you mean --learning-rate?"),
+        ("train dqn --env CartPole-v1 --gamma", "expected one argument"),
+        ("train dqn --env CartPole-v1 --gamma 2", "Bad gamma"),
+        ("train dqn --env CartPole-v1 --learning-rate -1e-3", "Bad learning_rate"),
+        ("train dqn --env CartPole-v1 --num-envs 0", "Bad num_envs"),
+        ("train dqn --env CartPole-v1 --num-envs 4096 --num-seeds 64", "over the limit"),
+        ("train dqn --env CartPole-v1 --preset best", "'default' or 'paper'"),
+        ("train dqn --env CartPole-v1 --backend gymnasium --env-options g=1", "no option 'g'"),
+        ("train dqn --env Pendulum-v1", "needs discrete actions"),
+        ("train dqn --env Pong-v5 --buffer-size 1e9", "Lower buffer_size"),
+        ("train dqn --env Pong-v5 --frame-stack 0", "Bad frame_stack"),
+        ("train dqn --env Pong-v5 --env-options noop_max=0", "Bad noop_max"),
+        ("train dqn --env CartPole-v1 --out old", "already holds a run"),
+        ("train dqn --env CartPole-v1 --out old/metrics.jsonl", "Cannot start a run"),
+        ("train --config missing.yaml", "Cannot read missing.yaml"),
+    ],
+)
+def test_bad_input_gets_one_line_before_any_compiling(
+    command, message, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.delattr(trainer, "compile_program")
+    old = tmp_path / "old" / "metrics.jsonl"
+    old.parent.mkdir()
+    old.write_text("precious")
+    assert main(command.split()) == 2
+    output, errors = capsys.readouterr()
+    assert (output, errors.count("\n")) == ("", 1)
+    assert message in errors
+    assert set(tmp_path.rglob("*")) == {old.parent, old}
+    assert old.read_text() == "precious"
+
+
+def test_help_loads_no_jax():
+    command = [sys.executable, "-X", "importtime", "-m", "rljax", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "rljax train" in done.stdout
+    assert " jax\n" not in done.stderr
+
+
+def test_an_agents_help_lists_its_options(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["train", "ddpg", "--help"])
+    assert "--critic-learning-rate" in capsys.readouterr().out

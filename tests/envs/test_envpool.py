@@ -1,0 +1,143 @@
+"""envpool cannot host the probe envs, so the loop is compared with the same pool in Python."""
+
+import sys
+from types import SimpleNamespace
+
+import envpool
+import jax
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from rljax import UsageError
+from rljax.envs import find_source
+from rljax.run.env_seeds import TRAINING, env_seeds
+from tests.harness import envpool_backends, run_loop
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*precision lowered")
+
+
+def replay_on_host(trainer, **options):
+    """The loop's stored rows, `[time, env]`, and what a twin pool shows for the same actions."""
+    run = trainer.run
+    rows = jax.tree.map(
+        lambda x: np.swapaxes(x, 0, 1).reshape(trainer.rows, -1, *x.shape[3:]),
+        jax.device_get(trainer.state.ring.rows),
+    )
+    seeds = env_seeds(run.seeds, run.num_envs, TRAINING)
+    pool = envpool.make(run.env, "gymnasium", num_envs=len(seeds), seed=seeds, **options)
+    pool.async_reset()
+    steps = [pool.recv()]
+    for action in rows.action[:-1]:
+        # Pendulum's bounds are -2 and 2.
+        steps.append(pool.step(2 * action if run.env == "Pendulum-v1" else action))
+    return rows, jax.tree.map(lambda *parts: np.stack(parts), *steps)
+
+
+@envpool_backends
+@pytest.mark.parametrize(
+    ("agent", "env", "num_envs"),
+    [
+        ("dqn", "CartPole-v1", 32),
+        ("ddpg", "Pendulum-v1", 3),
+        ("dqn", "Acrobot-v1", 1),
+        ("ddpg", "HalfCheetah-v4", 2),
+    ],
+)
+def test_the_loop_sees_what_host_stepping_sees(backend, agent, env, num_envs):
+    trainer, _ = run_loop(
+        agent, env, backend=backend, num_envs=num_envs, num_seeds=2, total_steps=100 * num_envs,
+        max_episode_steps=30, steps_per_update=8, buffer_size=10_000,
+    )  # fmt: skip
+    rows, (observation, reward, terminated, _, info) = replay_on_host(trainer, max_episode_steps=30)
+    assert_array_equal(rows.frame, observation.astype(np.float32))
+    assert_array_equal(rows.reward, reward)
+    assert_array_equal(rows.terminated, terminated)
+    assert_array_equal(rows.age, info["elapsed_step"])
+    assert (rows.age[1:] == 0).any()
+
+
+@envpool_backends
+def test_atari_stacks_in_replay_equal_envpools_own(backend):
+    trainer, _ = run_loop(
+        "dqn", "Pong-v5", backend=backend, num_envs=2, total_steps=120, max_episode_steps=25,
+        frame_stack=3, buffer_size=1_000, steps_per_update=40, batch_size=2,
+    )  # fmt: skip
+    rows, (stacks, *_) = replay_on_host(trainer, max_episode_steps=25, stack_num=3, frame_skip=4)
+    assert rows.frame.dtype == np.uint8
+    ring = jax.tree.map(lambda x: x[0] if x.ndim else x, trainer.state.ring)
+    time, env = np.divmod(np.arange(120), 2)
+    assert_array_equal(ring.observation(time, env), stacks[time, env])
+
+
+@envpool_backends
+@pytest.mark.parametrize(("env", "limit"), [("Breakout-v5", 200), ("SpaceInvaders-v5", 400)])
+def test_logged_returns_are_the_raw_score_of_whole_games(backend, env, limit):
+    trainer, ended = run_loop(
+        "dqn", env, backend=backend, num_envs=2, total_steps=5 * limit, max_episode_steps=limit,
+        buffer_size=10_000, learning_starts=10_000,
+    )  # fmt: skip
+    _, (_, clipped, terminated, truncated, info) = replay_on_host(
+        trainer, max_episode_steps=limit, episodic_life=True, reward_clip=True
+    )
+    assert terminated.sum() > info["terminated"].sum(), "lives should have been lost"
+    assert clipped.sum() > 0
+    for index in range(2):
+        ends = np.flatnonzero(truncated[:, index] | (info["terminated"][:, index] > 0))
+        scores = [game.sum() for game in np.split(info["reward"][:, index], ends + 1)[:-1]]
+        assert len(ends) >= 2
+        assert_array_equal(np.flatnonzero(ended.lengths[:, 0, index]), ends)
+        assert_allclose(ended.returns[ends, 0, index], scores)
+        assert_array_equal(ended.lengths[ends, 0, index], info["elapsed_step"][ends, index])
+
+
+def test_envpool_resets_on_the_step_after_an_episode_ends():
+    pool = envpool.make("CartPole-v1", "gymnasium", max_episode_steps=2)
+    pool.reset()
+    _, (_, _, _, truncated, _), (_, reward, *_, info) = (pool.step(np.array([0])) for _ in range(3))
+    assert (truncated, reward, info["elapsed_step"]) == (True, 0, 0)
+
+
+def test_callbacks_are_chosen_where_the_xla_calls_cannot_run(monkeypatch):
+    def backend(env):
+        return find_source(env, "auto", {}, 1).backend
+
+    assert backend("CartPole-v1") == ("envpool" if sys.platform == "linux" else "envpool-callback")
+    assert backend("HalfCheetah-v4") == "envpool-callback"  # it is float64
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "darwin")
+        assert backend("CartPole-v1") == "envpool-callback"
+    tpu = SimpleNamespace(platform="tpu", client=SimpleNamespace(platform_version="libtpu"))
+    monkeypatch.setattr(jax, "devices", lambda: [tpu])
+    assert backend("CartPole-v1") == "envpool-callback"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"noop_max": 0}, "Bad noop_max 0"),
+        ({"img_height": 0}, "Bad img_height 0"),
+        ({"img_width": 10**6}, "Bad img_width"),
+        ({"frame_skip": 0}, "Bad frame_skip 0"),
+        ({"num_threads": -1}, "Bad num_threads -1"),
+        ({"max_episode_steps": 0}, "Bad max_episode_steps 0"),
+        ({"repeat_action_probability": float("nan")}, "Bad repeat_action_probability"),
+        ({"mode": 77}, "Invalid game mode"),
+        ({"stack_num": 0}, "frame_stack"),
+        ({"batch_size": 1}, "no option 'batch_size'"),
+        ({"task": "nothing"}, "no option 'task'"),
+        ({"frameskip": 2}, "Did you mean frame_skip?"),
+    ],
+)
+def test_options_that_would_crash_envpool_are_refused(options, message):
+    with pytest.raises(UsageError, match=message):
+        find_source("Pong-v5", "auto", options, 4)
+
+
+def test_a_missing_system_library_is_named_with_its_remedy(monkeypatch, tmp_path):
+    fault = "libEGL.so.1: cannot open shared object file: No such file or directory"
+    (tmp_path / "envpool.py").write_text(f"raise ImportError({fault!r})")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "envpool")
+    with pytest.raises(UsageError, match=r"libEGL\.so\.1.*apt-get install libegl1 libopengl0"):
+        find_source("CartPole-v1", "auto", {}, 1)

@@ -1,0 +1,39 @@
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+from rljax import UsageError
+from rljax.envs.spec import spec_from_spaces
+
+VECTOR = spaces.Box(-1, 1, (2,))
+
+
+def actions_of(space):
+    return spec_from_spaces("Env", VECTOR, space, 1).actions
+
+
+def test_continuous_actions_are_scaled_to_the_bounds_and_never_leave_them():
+    unit = jnp.array([[-1], [0], [0.5], [7], [jnp.nan], [jnp.inf], [-jnp.inf]])
+    sent = actions_of(spaces.Box(2, 6, (1, 1))).to_env(unit)
+    assert sent.shape == (7, 1, 1)
+    assert sent.ravel().tolist() == [2, 4, 5, 6, 4, 6, 2]
+
+
+def test_discrete_actions_begin_at_the_start_and_stay_in_range():
+    sent = actions_of(spaces.Discrete(3, start=-1)).to_env(jnp.array([0, 2, 10**9, -5]))
+    assert sent.tolist() == [-1, 1, 1, -1]
+
+
+@pytest.mark.parametrize(
+    ("observations", "actions", "message"),
+    [
+        (spaces.Dict(x=VECTOR), VECTOR, "Dict observations"),
+        (VECTOR, spaces.MultiDiscrete([2, 2]), "MultiDiscrete actions"),
+        (VECTOR, spaces.Box(0, 5, (1,), np.int32), "Box actions of int32"),
+        (VECTOR, spaces.Box(0, np.inf, (1,)), "unbounded actions"),
+    ],
+)
+def test_unsupported_spaces_are_named(observations, actions, message):
+    with pytest.raises(UsageError, match=message):
+        spec_from_spaces("Env", observations, actions, 1)

@@ -1,0 +1,107 @@
+import codecs
+from pathlib import Path
+
+import pytest
+
+import rljax
+from rljax import DQN, UsageError
+from rljax.agents import AGENTS
+from rljax.run.config import Config
+from rljax.run.config_file import read_config
+
+EXPERIMENTS = sorted((Path(__file__).parents[2] / "experiments").glob("*.yaml"))
+ENVS = {
+    "dqn": ["CartPole-v1", "Pong-v5", "Breakout-v5"],
+    "pqn": ["CartPole-v1", "Pong-v5", "Breakout-v5"],
+    "ddpg": ["Pendulum-v1", "MountainCarContinuous-v0", "HalfCheetah-v4"],
+}
+
+
+def resolve_file(tmp_path, content):
+    (tmp_path / "run.yaml").write_bytes(content)
+    values = read_config(tmp_path / "run.yaml")
+    return Config.resolve(values.pop("agent"), values)
+
+
+TEXT = "agent: dqn\nenv: CartPole-v1\nlearning_rate: 1e-4  # α\ntotal_steps: 5.0e4\n"  # noqa: RUF001
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        TEXT.encode(),
+        codecs.BOM_UTF8 + TEXT.replace("\n", "\r\n").encode(),
+        TEXT.encode("utf-16"),
+        TEXT.replace("5.0e4", "50_000").encode(),
+        TEXT.replace("5.0e4", "'5e4'").replace("_", "-").replace("dqn", "DQN").encode(),
+    ],
+)
+def test_numbers_in_a_file_are_numbers_however_it_is_saved(tmp_path, content):
+    agent, run = resolve_file(tmp_path, content)
+    assert (agent.learning_rate, run.total_steps, type(run.total_steps)) == (0.0001, 50_000, int)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "option: value"),
+        (b"gamma: 1\ngamma: 0", 'line 2.*duplicate key "gamma"'),
+        (b"n_step: 1\nn-step: 2", "n_step twice"),
+        (b"a: [1\nb: 2", "line 2 is not valid YAML"),
+        (b"a: \xff", "not valid YAML"),
+        (b"a: 2027-13-45", "not valid YAML"),
+        (b"a: !!python/name:os.getcwd", "not valid YAML"),
+        (b"a: " + b"[" * 50_000, "nested"),
+        (b"a: &a [1, 1]\nb: &b [*a, *a]", "alias"),
+        (b"#" * 100_001, "over the limit"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_refused_with_the_cause(tmp_path, content, message):
+    with pytest.raises(UsageError, match=message):
+        resolve_file(tmp_path, content)
+
+
+def test_the_user_overrides_the_env_which_overrides_its_family():
+    def resolve(env, agent, **given):
+        return Config.resolve(agent, {"env": env, **given})
+
+    assert resolve("Breakout-v5", DQN()).run.total_steps == 10_000_000
+    assert resolve("Pong-v5", DQN()).run.total_steps < 10_000_000
+    # A value that equals the field's default still counts as given.
+    agent, run = resolve("Pong-v5", DQN(double=False), env_options={"noop_max": 5})
+    assert (agent.double, agent.dueling, agent.hidden_sizes) == (False, True, (512,))
+    assert (run.env_options["noop_max"], run.env_options["episodic_life"]) == (5, True)
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+@pytest.mark.parametrize("agent", AGENTS)
+def test_every_preset_builds_and_paper_has_no_extensions(agent, preset):
+    for env in ENVS[agent]:
+        config = Config.resolve(agent, {"env": env, "preset": preset})
+        assert config.agent.build(config.task(config.run.source().spec)).cadence.rate > 0
+        assert preset != "paper" or not config.agent.extensions()
+
+
+@pytest.mark.parametrize("path", EXPERIMENTS, ids=lambda path: path.name)
+def test_every_experiment_runs(path):
+    short = {"total_steps": 128, "learning_starts": 32, "batch_size": 2, "num_envs": 2}
+    settings = read_config(path) | short | {"buffer_size": 128, "eval_episodes": 0}
+    assert rljax.train(**settings, progress=False).summary["updates"] > 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"gama": 0.9}, "DQN has no option 'gama'. Did you mean gamma?"),
+        ({"gamma": 1.5}, "Bad gamma 1.5: should be less than or equal to 1."),
+        ({"learning_rate": float("nan")}, "Bad learning_rate nan: should be a finite number."),
+        ({"batch_size": 1.5}, "Bad batch_size 1.5: should be a valid integer"),
+        ({"batch_size": True}, "Bad batch_size True: should be a number."),
+        ({"hidden_sizes": [64, 0]}, "Bad hidden_sizes 0: should be greater than or equal to 1."),
+    ],
+)
+def test_a_bad_option_is_named_with_its_rule(options, message):
+    with pytest.raises(UsageError) as caught:
+        DQN(**options)
+    assert str(caught.value).startswith(message)

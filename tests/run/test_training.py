@@ -1,0 +1,162 @@
+import json
+import signal
+import subprocess
+import sys
+from functools import partial
+
+import gymnasium
+import jax
+import numpy as np
+import pytest
+from gymnasium import spaces
+from numpy.testing import assert_array_equal
+
+import rljax
+from rljax import TrainingError, UsageError
+from tests.harness import assert_trees_equal, each_algorithm, probe, train
+from tests.probes import A, Endless, Recording
+
+
+@pytest.mark.parametrize(
+    ("agent", "env", "steps", "lowest"),
+    # Random play scores about 22, 22 and -1,200. benchmarks/returns.py has the full budgets.
+    [
+        ("dqn", "CartPole-v1", 40_000, 200),
+        ("pqn", "CartPole-v1", 200_000, 200),
+        ("ddpg", "Pendulum-v1", 12_000, -400),
+    ],
+)
+def test_the_presets_learn(agent, env, steps, lowest):
+    run = rljax.train(agent, env, total_steps=steps, num_seeds=3, progress=False)
+    assert np.median(run.summary["eval_returns"]) > lowest
+
+
+def test_the_folder_holds_the_whole_run(tmp_path):
+    settings = {"num_seeds": 2, "seed": 7, "log_every": 100, "eval_every": 150, "eval_episodes": 3}
+    run = train("dqn", "CartPole-v1", out=tmp_path, total_steps=298, **settings)
+    names = {"config.yaml", "metrics.jsonl", "summary.json", "checkpoints"}
+    assert {path.name for path in tmp_path.iterdir()} == names
+    loaded = rljax.load(tmp_path)
+    assert (loaded.summary, loaded.metrics, loaded.spec) == (run.summary, run.metrics, run.spec)
+    assert loaded.config.as_dict() == run.config.as_dict()
+    assert_trees_equal(loaded.params, run.params)
+    assert (run.summary["steps"], run.summary["updates"]) == (300, 300 - 16)
+    assert 0 < run.summary["compile_seconds"] < run.summary["seconds"]
+    rows = [(row["step"], "eval_return" in row) for row in run.metrics if row["seed"] == 8]
+    assert rows == [(100, False), (152, True), (200, False), (300, True)]
+    assert run.summary["eval_returns"] == [row["eval_return"] for row in run.metrics[-2:]]
+    assert_array_equal(loaded.evaluate(episodes=4).returns, run.evaluate(episodes=4).returns)
+
+
+def test_a_policy_checks_its_input():
+    run = train("dqn", "CartPole-v1", frame_stack=2, total_steps=8)
+    assert run.policy()(np.zeros((3, 2, 4))).shape == (3,)
+    with pytest.raises(UsageError, match=r"shape \(batch, 2, 4\), not \(2, 4\)"):
+        run.policy()(np.zeros((2, 4)))
+    with pytest.raises(UsageError, match="Bad index 1"):
+        run.policy(1)
+
+
+class Pictures(Endless):
+    observation_space = spaces.Box(0, 255, (40, 38, 3), np.uint8)
+
+    def start(self):
+        return self.observation_space.sample()
+
+    def move(self, action):
+        return self.start(), 1.0, self.time == 5, False
+
+
+@pytest.mark.parametrize(
+    ("agent", "env", "backend"),
+    [
+        ("dqn", "FrozenLake-v1", "envpool"),
+        ("pqn", "FrozenLake-v1", "gymnasium"),
+        ("ddpg", partial(Pictures, continuous=True), "auto"),
+        ("dqn", "tests.run.test_training:Pictures", "auto"),
+    ],
+)
+def test_discrete_and_image_observations_train(agent, env, backend):
+    run = train(agent, env, backend=backend, total_steps=40, eval_episodes=2)
+    assert run.summary["updates"] > 0
+    assert ("Convolution_0" in str(jax.tree.structure(run.params))) == (backend == "auto")
+
+
+class Faulty(Endless):
+    def __init__(self, fault, continuous=False):
+        super().__init__(continuous)
+        self.fault = fault
+
+    def move(self, action):
+        return self.fault() if self.time == 30 else super().move(action)
+
+
+def test_an_envs_exception_is_raised_after_the_run_is_saved(tmp_path):
+    with pytest.raises(ZeroDivisionError) as caught:
+        train("dqn", partial(Faulty, lambda: 1 / 0), out=tmp_path)
+    assert "move" in [entry.name for entry in caught.traceback]
+    saved = rljax.load(tmp_path)
+    assert saved.summary["status"] == "failed"
+    assert saved.policy().value([A]) > 1
+
+
+@each_algorithm
+def test_a_reward_that_is_not_finite_fails_the_run_and_spares_the_weights(agent, tmp_path):
+    env = partial(probe(agent, Faulty), lambda: (A, np.nan, False, False))
+    with pytest.raises(TrainingError, match=r"seed 0: \w+ was not finite at step 1[23]\d"):
+        train(agent, env, out=tmp_path)
+    assert all(np.isfinite(x).all() for x in jax.tree.leaves(rljax.load(tmp_path).params))
+    assert "NaN" not in (tmp_path / "metrics.jsonl").read_text()
+
+
+def test_one_failed_seed_leaves_the_others_training_and_sends_no_nan():
+    made = []
+
+    def make():
+        made.append(Recording(spaces.Box(2, 6, (1,))))
+        blind = len(made) == 2  # the first is only inspected
+        return gymnasium.wrappers.TransformObservation(
+            made[-1], lambda x: x * np.nan if blind else x, None
+        )
+
+    with pytest.warns(RuntimeWarning, match="seed 0: action was not finite at step 0"):
+        run = train("ddpg", make, num_seeds=2, num_envs=1, learning_starts=0)
+    assert [failure["seed"] for failure in run.summary["failures"]] == [0]
+    assert_array_equal(made[1].actions, [[4]] * 199)
+    assert run.policy(1).value([A]) > 1
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_the_run_before_it_takes_effect(number, tmp_path):
+    code = f"""
+import signal, rljax
+from tests.run.test_training import A, Faulty
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def fault():
+    if not sent:
+        sent.append(os.kill(os.getpid(), {int(number)}))
+    return A, 1, False, False
+import os
+sent = []
+rljax.train("dqn", lambda: Faulty(fault), total_steps=10**9, out={str(tmp_path)!r})
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=200)
+    assert done.returncode == -number
+    assert json.loads((tmp_path / "summary.json").read_text())["status"] == "interrupted"
+    assert rljax.load(tmp_path).summary["steps"] >= 30 * 8
+
+
+SHARED = Endless()
+
+
+@pytest.mark.parametrize(
+    ("env", "message"),
+    [
+        (SHARED, "a function that returns"),
+        (lambda: SHARED, "same env each time"),
+        (list, "returned list"),
+    ],
+)
+def test_an_env_must_be_made_afresh_by_a_function(env, message):
+    with pytest.raises(UsageError, match=message):
+        train("dqn", env)
