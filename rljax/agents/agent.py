@@ -44,7 +44,7 @@ class Agent(NamedTuple):
     act: Callable[[Any, Array, Array, Array, Array], tuple[Any, Array, Any]]
     """(state, observation, first, step, key) -> (state, action, extras to store in the row)"""
     learn: Callable[[Any, Ring, Array, Array, Array], tuple[Any, Metrics]]
-    """(state, ring, step, round, key) -> (state, scalars). One that is not finite fails the seed."""
+    """(state, ring, step, round, key) -> (state, scalars). A non-finite one fails the seed."""
     policy: Callable[[Any, Array], Array]
     """(params, observation) -> greedy action"""
     value: Callable[[Any, Array], Array]
@@ -96,5 +96,6 @@ class AgentOptions(Options):
     def with_traced(self, values: Mapping[str, Array]) -> Self:
         return self.model_copy(update=values)
 
-    def _switched_on(self, *names: str) -> list[str]:
-        return [name for name in names if getattr(self, name)]
+    def _departures(self, **published: Any) -> list[str]:
+        changed = {name: value for name, value in self if value != published.get(name, value)}
+        return [name if value is True else f"{name} {value}" for name, value in changed.items()]

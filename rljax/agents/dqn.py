@@ -33,15 +33,15 @@ class DQN(QOptions, ReplayOptions):
     double: bool = False
     """Let the online network choose the action that a target values (van Hasselt et al., 2016)."""
     target_update_period: Count = 100
-    """Gradient steps between moves of the target network."""
+    """Gradient steps between moves of the target network. For hard copies also set tau to 1."""
     tau: Annotated[Proportion, Field(gt=0)] = 1.0
     """How far the target network moves towards the online one. 1 copies it."""
     updates_per_round: Annotated[Count, Field(le=256)] = 1
     """Up to this many updates due at one step get their targets from one pass of the networks."""
 
     def extensions(self) -> list[str]:
-        shared = [f"updates_per_round {self.updates_per_round}"] * (self.updates_per_round > 1)
-        return self._switched_on("double", "dueling") + super().extensions() + shared
+        own = self._departures(double=False, dueling=False, tau=1, updates_per_round=1)
+        return own + super().extensions()
 
     def build(self, task: Task) -> Agent:
         network = self.q_network(task)
@@ -66,7 +66,7 @@ class DQN(QOptions, ReplayOptions):
             next_q = q_values(state.target_params, batch.next_observation)
             selector = q_values(state.params, batch.next_observation) if self.double else next_q
 
-            def update(learner: tuple, data: tuple) -> tuple[tuple, Metrics]:
+            def update(learner: tuple[Any, Any], data: tuple) -> tuple[tuple, Metrics]:
                 batch, next_q, selector = data
 
                 def loss(params: Any) -> tuple[Array, Metrics]:

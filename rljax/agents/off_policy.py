@@ -38,7 +38,7 @@ class ReplayOptions(AgentOptions):
         return rows
 
     def cadence(self, task: Task, most_per_round: int = 1) -> Cadence:
-        """A round is as many of one step's updates as divide them evenly, up to `most_per_round`."""
+        """A round is the largest even share of one step's updates, up to `most_per_round`."""
         per_step = task.num_envs / Fraction(self.steps_per_update).limit_denominator(1_000)
         due = max(1, math.floor(per_step))
         updates = max(n for n in range(1, most_per_round + 1) if due % n == 0)
@@ -49,5 +49,4 @@ class ReplayOptions(AgentOptions):
         return sample_uniform(ring, key, batches * self.batch_size, self.n_step, self.gamma)
 
     def extensions(self) -> list[str]:
-        n_step = [f"n_step {self.n_step}"] if self.n_step > 1 else []
-        return n_step + self._switched_on("layer_norm")
+        return self._departures(n_step=1, layer_norm=False)

@@ -55,7 +55,7 @@ class PQN(QOptions):
     """Spread a rollout's updates over the next one, so that the envs never wait for them."""
 
     def extensions(self) -> list[str]:
-        return self._switched_on("dueling", "overlap")
+        return self._departures(dueling=False, overlap=False, huber_delta=None)
 
     def build(self, task: Task) -> Agent:
         network = self.q_network(task)
@@ -107,7 +107,7 @@ class PQN(QOptions):
             start, part = round // rounds * length, round % rounds
             plan = lax.cond(part == 0, lambda: make_plan(ring, start, key), lambda: state.plan)
 
-            def update(learner: tuple, index: Array) -> tuple[tuple, Metrics]:
+            def update(learner: tuple[Any, Any], index: Array) -> tuple[tuple, Metrics]:
                 # Indices are shuffled, not frames, which would all be copied.
                 offset, env = jnp.divmod(index, envs)
                 time = start + offset
@@ -121,8 +121,9 @@ class PQN(QOptions):
                 params, opt_state, metrics = optimizer.step(loss, *learner, step)
                 return (params, opt_state), metrics
 
-            learner, metrics = lax.scan(update, (state.params, state.opt_state), plan.order[part])
-            return PQNState(*learner, plan), jax.tree.map(jnp.mean, metrics)
+            learner = state.params, state.opt_state
+            (params, opt_state), metrics = lax.scan(update, learner, plan.order[part])
+            return PQNState(params, opt_state, plan), jax.tree.map(jnp.mean, metrics)
 
         return Agent(
             init,

@@ -37,7 +37,7 @@ class CallbackEnvs(Envs):
         def guarded(*arrays: Array) -> list[np.ndarray]:
             if self._error is None:
                 try:
-                    leaves = structure.flatten_up_to(function(*map(np.array, arrays)))
+                    leaves = jax.tree.leaves(function(*map(np.array, arrays)))
                     pairs = zip(leaves, templates, strict=True)
                     return [np.asarray(x, like.dtype).reshape(like.shape) for x, like in pairs]
                 except BaseException as error:
@@ -46,4 +46,4 @@ class CallbackEnvs(Envs):
 
         leaves = io_callback(guarded, templates, *arguments, ordered=True)
         # Without this barrier XLA:GPU may duplicate the call, and then aborts.
-        return structure.unflatten(jax.lax.optimization_barrier(leaves))
+        return jax.tree.unflatten(structure, jax.lax.optimization_barrier(leaves))

@@ -31,9 +31,9 @@ def _outcome(spec: EnvSpec, step: tuple) -> Outcome:
     return Outcome(observation, reward, terminated, truncated, raw_reward, over)
 
 
-def _restart(pool: Any) -> None:
-    """A pool always has a step under way, which must be collected before any other."""
-    pool.recv()
+def _restart(pool: Any, used: bool) -> None:
+    if used:  # a program ends with a step under way, which must be collected before any other
+        pool.recv()
     pool.async_reset()
 
 
@@ -49,7 +49,7 @@ class XlaPool(Envs):
         del self._pool, self._xla_recv, self._xla_send  # only dropping a pool frees it
 
     def _reset(self) -> np.ndarray:
-        _restart(self._pool)
+        _restart(self._pool, self._used)
         return self._handle.copy()
 
     def _recv(self, token: Array) -> tuple[Array, Outcome]:
@@ -72,7 +72,7 @@ class CallbackPool(CallbackEnvs):
         del self._pool
 
     def _reset(self) -> np.ndarray:
-        _restart(self._pool)
+        _restart(self._pool, self._used)
         return np.zeros((), bool)
 
     def _recv(self, token: Array) -> tuple[Array, Outcome]:

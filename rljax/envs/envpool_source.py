@@ -66,7 +66,6 @@ def envpool_source(env_id: str, backend: Backend, options: Mapping[str, Any], st
         pool = envpool.make(env_id, "gymnasium", **settings)
         with warnings.catch_warnings(action="ignore"):
             _ = pool.observation_space  # or it would be built, and warn, at the first step
-        pool.async_reset()
         return (XlaPool if in_xla else CallbackPool)(spec, pool)
 
     max_envs = MAX_ATARI_ENVS if atari else MAX_ENVS

@@ -24,15 +24,15 @@ class GymnasiumEnvs(CallbackEnvs):
         self._envs = SyncVectorEnv([make] * self.size, autoreset_mode=AutoresetMode.NEXT_STEP)
         if len({id(env.unwrapped) for env in self._envs.envs}) < self.size:
             raise UsageError(f"{spec.name} returns the same env each time. It must make a new one.")
-        self._seeds: list[int | None] | None = list(seeds)
+        self._seeds: list[int | None] = list(seeds)
         self._first_observations: np.ndarray | None = None
 
     def close(self) -> None:
         self._envs.close()
 
     def _reset(self) -> np.ndarray:
-        self._first_observations, _ = self._envs.reset(seed=self._seeds)
-        self._seeds = None  # later episodes go on with each env's own random stream
+        # After the first reset, each env goes on with its own random stream.
+        self._first_observations, _ = self._envs.reset(seed=None if self._used else self._seeds)
         actions = self.spec.actions
         held = jax.eval_shape(lambda: actions.to_env(actions.zeros(self.size)))
         return np.zeros(held.shape, held.dtype)

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import gymnasium
@@ -35,12 +36,13 @@ def env_label(env: EnvName) -> str:
 def gymnasium_source(env: EnvName, options: Mapping[str, Any], stack: int) -> Source:
     label, options = env_label(env), dict(options)
     limit = _Limit(max_episode_steps=options.pop("max_episode_steps", None)).max_episode_steps
-    if isinstance(env, str) and env in gymnasium.registry:
+    if isinstance(env, str) and ":" in env:
+        env = _imported(env)
+    if isinstance(env, str):
         constructor = _registered(env)
         make = partial(gymnasium.make, env, max_episode_steps=limit, **options)
     else:
-        constructor = _imported(env) if isinstance(env, str) else env
-        make = partial(constructor, **options)
+        constructor, make = env, partial(env, **options)
     parameters = inspect.signature(constructor).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         refuse_unknown(options, parameters, label)
@@ -66,8 +68,13 @@ def _registered(env_id: str) -> Callable[..., Any]:
         raise UsageError(f"{env_id} cannot run on Gymnasium: {error}") from None
 
 
-def _imported(name: str) -> Callable[..., Any]:
+def _imported(name: str) -> EnvName:
+    """A function from `module:function`, or an id from Gymnasium's own form, `module:id`."""
+    module, _, inner = name.partition(":")
     try:
+        import_module(module)
+        if inner in gymnasium.registry:
+            return inner
         function = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise UsageError(f"Cannot import the env {name}: {error}.") from None

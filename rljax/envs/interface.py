@@ -64,10 +64,12 @@ class Envs(ABC):
 
     def __init__(self, spec: EnvSpec, size: int) -> None:
         self.spec, self.size = spec, size
+        self._used = False
 
     def reset(self) -> Handle:
         """Begin new episodes, from the host. The next `recv` shows their first observations."""
-        return Handle(self._reset(), np.ones(self.size, bool))
+        token, self._used = self._reset(), True
+        return Handle(token, np.ones(self.size, bool))
 
     def recv(self, handle: Handle) -> tuple[Handle, TimeStep, Score]:
         """Wait for the envs to finish their step."""

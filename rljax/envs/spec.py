@@ -51,7 +51,7 @@ class ContinuousActions:
     def to_env(self, action: Array) -> Array:
         """The env's own actions. NaN, which could hang envpool, becomes the middle of the range."""
         low, high = np.array([[self.low], [self.high]], np.float32)
-        scaled = (high / 2 + low / 2) + (high / 2 - low / 2) * jnp.nan_to_num(action)
+        scaled = jnp.nan_to_num(action) * (high / 2 - low / 2) + (high / 2 + low / 2)
         return scaled.clip(low, high).reshape(len(action), *self.shape)
 
 

@@ -8,7 +8,7 @@ from jax.typing import ArrayLike
 
 def gaussian(key: Array, shape: tuple[int, ...], sigma: ArrayLike) -> Array:
     """Independent normal noise with standard deviation `sigma`."""
-    return sigma * jax.random.normal(key, shape, jnp.float32)
+    return jax.random.normal(key, shape, jnp.float32) * sigma
 
 
 def ornstein_uhlenbeck(

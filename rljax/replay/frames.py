@@ -18,7 +18,7 @@ class FrameStack(NamedTuple):
         return cls(jnp.zeros((envs, depth, *shape), dtype), jnp.zeros(envs, jnp.int32))
 
     def push(self, frame: Array, first: Array) -> "FrameStack":
-        """The stack after seeing `frame`, `[env, *frame]`, which begins an episode where `first`."""
+        """The stack after `frame`, `[env, *frame]`, which begins an episode where `first`."""
         newest = frame[:, None]
         refill = jnp.expand_dims(first, range(1, newest.ndim))
         older = jnp.where(refill, newest, self.frames[:, 1:])

@@ -78,7 +78,7 @@ class Ring:
         return row._replace(frame=row.frame.reshape(*row.age.shape, *self.frame_shape))
 
     def observation(self, time: Array, env: Array) -> Array:
-        """The stacks that the actor saw, `[batch, stack, *frame]`; `time` and `env` are `[batch]`."""
+        """The stacks that the actor saw, `[batch, stack, *frame]`, at a batch of indices."""
         time, env = time[:, None], env[:, None]
         if self.stack > 1:
             time -= jnp.minimum(jnp.arange(self.stack)[None, ::-1], self.at(time, env).age)

@@ -18,7 +18,7 @@ class RunOptions(Options):
     env: str | Callable[..., Any]
     """An envpool or Gymnasium id, or module:name of a function that returns a Gymnasium env."""
     preset: Literal["default", "paper"] = "default"
-    """Where unset options come from: our quickest way to a good score, or the published settings."""
+    """Where unset options come from: our quickest way to a good score, or the paper."""
     total_steps: Count = 100_000
     """Env steps per seed, reset steps included, rounded up to a multiple of num_envs."""
     seed: Whole = 0

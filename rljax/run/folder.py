@@ -1,7 +1,8 @@
 """A run's folder."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,20 +32,20 @@ class RunFolder:
     def checkpoints(self) -> Path:
         return self.path / "checkpoints"
 
-    def claim(self, config: Config) -> None:
-        """Start a run here, unless one is here already."""
-        try:
+    def prepare(self) -> None:
+        """Make the folder, unless it holds a run."""
+        with self._refusing():
             for entry in self.config, self.metrics, self.summary, self.checkpoints:
                 if entry.exists():
                     raise UsageError(
                         f"{self.path} already holds a run ({entry.name}). Choose another folder."
                     )
             self.path.mkdir(parents=True, exist_ok=True)
-            # Exclusive, so that of two processes that start together only one goes on.
-            with self.config.open("x", encoding="utf-8") as file:
-                file.write(to_yaml(config.as_dict()))
-        except OSError as error:
-            raise UsageError(f"Cannot start a run in {self.path}: {error.strerror}.") from None
+
+    def claim(self, config: Config) -> None:
+        """Write the config. Of two processes that start in one folder, only one gets to."""
+        with self._refusing(), self.config.open("x", encoding="utf-8") as file:
+            file.write(to_yaml(config.as_dict()))
 
     def append_metrics(self, rows: Iterable[dict[str, Any]]) -> None:
         with self.metrics.open("a", encoding="utf-8") as file:
@@ -52,3 +53,10 @@ class RunFolder:
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         self.summary.write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
+
+    @contextmanager
+    def _refusing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise UsageError(f"Cannot start a run in {self.path}: {error.strerror}.") from None

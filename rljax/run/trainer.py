@@ -70,7 +70,7 @@ class Trainer:
         with self.pace.chunk(min(most, self.loop.longest_chunk)) as length:
             carry, ended = self.program((self.state, self._handle), np.int32(length))
             self.state, self._handle = carry
-            ended = Episodes(*(np.asarray(x)[:length] for x in ended))
+            ended = jax.tree.map(lambda x: np.asarray(x)[:length], ended)
         self.rows += length
         return ended
 

@@ -51,7 +51,7 @@ def train(
             evaluator = Evaluator(config, source, run.eval_episodes, run.eval_max_steps)
             stack.enter_context(closing(evaluator.envs))
         if folder:
-            folder.claim(config)
+            folder.prepare()
         display.introduce(source)
         result = _Host(config, trainer, evaluator, folder, display, started).train()
     if failures := trainer.failures():
@@ -87,6 +87,8 @@ class _Host:
         with ExitStack() as stack:
             with self.display.progress_bar():
                 self.compile_seconds = trainer.start()
+                if folder:  # only now, so that a run that cannot start leaves the folder free
+                    folder.claim(self.config)
                 interruptions = stack.enter_context(deferred_signals())
                 try:
                     status = self._train_until_stopped(interruptions)
@@ -94,8 +96,8 @@ class _Host:
                     self._log()
                     params, summary = trainer.params(), self._summary(status)
                     if folder:
-                        folder.write_summary(summary)
                         save_weights(folder.checkpoints, trainer.steps, params, trainer.envs.spec)
+                        folder.write_summary(summary)
             path = folder.path if folder else None
             self.display.conclude(summary, path)
         return Run(self.config, trainer.envs.spec, params, self.metrics, summary, path)

@@ -106,8 +106,8 @@ def test_the_critic_has_its_own_learning_rate():
 @pytest.mark.parametrize("overlap", [False, True])
 def test_pqn_targets_match_a_plain_q_lambda(overlap):
     trainer, _ = run_loop(
-        "pqn", "CartPole-v1", overlap=overlap, rollout_steps=32, total_steps=4 * (36 if overlap else 33),
-        max_episode_steps=14, gamma=0.9, q_lambda=0.7,
+        "pqn", "CartPole-v1", overlap=overlap, rollout_steps=32, max_episode_steps=14,
+        total_steps=4 * (36 if overlap else 33), gamma=0.9, q_lambda=0.7,
     )  # fmt: skip
     rows = jax.tree.map(lambda x: np.array(x[0]), trainer.state.ring.rows)
     targets = np.array(trainer.state.agent.plan.targets[0])

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from shlex import split
 
 import pytest
 
@@ -17,12 +18,13 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 def test_flag_file_and_python_give_the_same_run_and_its_config_runs_again(tmp_path, capsys):
     (tmp_path / "run.yaml").write_text("agent: dqn\nenv: CartPole-v1\ngamma: 0.9\ntotal_steps: 7")
-    assert main(["train", "dqn", "--env", "CartPole-v1", "--gamma", "0.9", "--total-steps", "2e3", "--out", "flag"]) == 0
+    assert main(split("train dqn --env CartPole-v1 --gamma 0.9 --total-steps 2e3 --out flag")) == 0
     printed = capsys.readouterr().out.splitlines()
-    assert printed[0].startswith("dqn on CartPole-v1, default preset; extensions: double, dueling")
+    extensions = "dueling, double, tau 0.02, layer_norm, n_step 5"
+    assert printed[0] == f"dqn on CartPole-v1, default preset; extensions: {extensions}"
     assert printed[-2].startswith("Finished: 2,000 steps and 125 updates")
-    assert main(["train", "--config", "run.yaml", "--total-steps", "2_000", "--out", "file"]) == 0
-    assert main(["train", "--config", "flag/config.yaml", "--out", "again"]) == 0
+    assert main(split("train --config run.yaml --total-steps 2_000 --out file")) == 0
+    assert main(split("train --config flag/config.yaml --out again")) == 0
     run = rljax.train(rljax.DQN(gamma=0.9), "CartPole-v1", total_steps=2_000, out="python")
     for folder in "flag", "file", "again":
         assert (tmp_path / folder / "config.yaml").read_text() == (
@@ -95,5 +97,5 @@ def test_help_loads_no_jax():
 
 def test_an_agents_help_lists_its_options(capsys):
     with pytest.raises(SystemExit, match="0"):
-        main(["train", "ddpg", "--help"])
+        main(split("train ddpg --help"))
     assert "--critic-learning-rate" in capsys.readouterr().out

@@ -71,7 +71,7 @@ class Pictures(Endless):
     ("agent", "env", "backend"),
     [
         ("dqn", "FrozenLake-v1", "envpool"),
-        ("pqn", "FrozenLake-v1", "gymnasium"),
+        ("pqn", "gymnasium.envs:FrozenLake-v1", "gymnasium"),
         ("ddpg", partial(Pictures, continuous=True), "auto"),
         ("dqn", "tests.run.test_training:Pictures", "auto"),
     ],
@@ -129,14 +129,13 @@ def test_one_failed_seed_leaves_the_others_training_and_sends_no_nan():
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_the_run_before_it_takes_effect(number, tmp_path):
     code = f"""
-import signal, rljax
+import os, signal, rljax
 from tests.run.test_training import A, Faulty
 signal.signal(signal.SIGINT, signal.default_int_handler)
 def fault():
     if not sent:
         sent.append(os.kill(os.getpid(), {int(number)}))
     return A, 1, False, False
-import os
 sent = []
 rljax.train("dqn", lambda: Faulty(fault), total_steps=10**9, out={str(tmp_path)!r})
 """
@@ -160,3 +159,13 @@ SHARED = Endless()
 def test_an_env_must_be_made_afresh_by_a_function(env, message):
     with pytest.raises(UsageError, match=message):
         train("dqn", env)
+
+
+def test_a_run_that_cannot_start_leaves_its_folder_free(tmp_path):
+    class Unstartable(Endless):
+        def start(self):
+            raise ConnectionError
+
+    with pytest.raises(ConnectionError):
+        train("dqn", Unstartable, out=tmp_path)
+    assert not list(tmp_path.iterdir())

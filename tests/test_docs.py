@@ -1,0 +1,36 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from rljax.agents import AGENTS
+from rljax.run.config import RunOptions
+
+ROOT = Path(__file__).parents[1]
+PAGES = {
+    path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+}
+EXAMPLES = [
+    pytest.param(code, id=name)
+    for name in sorted(PAGES)
+    for code in re.findall(r"```python\n(.*?)```", PAGES[name], re.DOTALL)
+]
+
+
+@pytest.mark.parametrize("code", EXAMPLES)
+def test_each_example_trains(code, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "example"}
+    exec(code, names)
+    assert names["run"].summary["status"] == "finished"
+
+
+@pytest.mark.parametrize("options", [RunOptions, *AGENTS.values()])
+def test_every_option_is_documented(options):
+    text = PAGES["agents.md"] + PAGES["runs.md"]
+    assert [name for name in options.model_fields if f"`{name}`" not in text] == []
+
+
+def test_ci_runs_the_readmes_test_command():
+    (command,) = re.findall(r"^python3 .*pytest$", PAGES["README.md"], re.MULTILINE)
+    assert command in (ROOT / ".ci" / "run").read_text()
