@@ -56,12 +56,10 @@ class DDPG(ReplayOptions):
         actor_net, critic_net = self._networks(task, actions.size)
         actor: Any = actor_net.apply
         critic: Any = critic_net.apply
-        critic_rate = self.critic_learning_rate
+        own_rate = self.critic_learning_rate
         optimizers = {
             "actor": Optimizer(self, task, self.learning_rate),
-            "critic": Optimizer(
-                self, task, self.learning_rate if critic_rate is None else critic_rate
-            ),
+            "critic": Optimizer(self, task, self.learning_rate if own_rate is None else own_rate),
         }
         theta = self._theta()
 
@@ -101,17 +99,14 @@ class DDPG(ReplayOptions):
                 q = critic(critic_params, batch.observation, batch.action)
                 error = losses.td_learning(q, batch.reward, batch.discount, next_value)
                 loss = losses.masked_mean(jnp.square(error), batch.valid)
-                if self.critic_weight_decay:
-                    loss += (
-                        self.critic_weight_decay / 2 * optax.tree.norm(critic_params, squared=True)
-                    )
+                if decay := self.critic_weight_decay:
+                    loss += decay / 2 * optax.tree.norm(critic_params, squared=True)
                 return loss, {"value": losses.masked_mean(q, batch.valid)}
 
             def actor_loss(actor_params: Any) -> tuple[Array, Metrics]:
                 action = actor(actor_params, batch.observation)
-                dqda = jax.grad(lambda a: critic(params["critic"], batch.observation, a).sum())(
-                    jax.lax.stop_gradient(action)
-                )
+                slope = jax.grad(lambda a: critic(params["critic"], batch.observation, a).sum())
+                dqda = slope(jax.lax.stop_gradient(action))
                 return losses.masked_mean(losses.dpg_loss(action, dqda), batch.valid), {}
 
             # The critic goes first, and the actor climbs the updated one.

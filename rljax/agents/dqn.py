@@ -12,7 +12,7 @@ from rljax import losses
 from rljax.agents.agent import Agent, Metrics, Task
 from rljax.agents.off_policy import ReplayOptions
 from rljax.agents.optimizer import Optimizer
-from rljax.agents.value_based import QOptions
+from rljax.agents.value_based import QOptions, greedy_policy_and_value
 from rljax.exploration import epsilon_greedy
 from rljax.options import Count, Proportion
 from rljax.replay import Ring
@@ -93,12 +93,4 @@ class DQN(QOptions, ReplayOptions):
             target_params = optax.incremental_update(params, state.target_params, share)
             return DQNState(params, target_params, opt_state), jax.tree.map(jnp.mean, metrics)
 
-        return Agent(
-            init,
-            act,
-            learn,
-            policy=lambda params, observation: q_values(params, observation).argmax(-1),
-            value=lambda params, observation: q_values(params, observation).max(-1),
-            cadence=cadence,
-            capacity=self.capacity(task),
-        )
+        return Agent(init, act, learn, *greedy_policy_and_value(q_values), cadence, self.capacity(task))

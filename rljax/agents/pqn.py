@@ -12,7 +12,7 @@ from jax import Array, lax
 from rljax import losses
 from rljax.agents.agent import Agent, Cadence, Metrics, Task
 from rljax.agents.optimizer import Optimizer
-from rljax.agents.value_based import QOptions
+from rljax.agents.value_based import QOptions, greedy_policy_and_value
 from rljax.errors import UsageError
 from rljax.exploration import epsilon_greedy
 from rljax.options import Positive, Proportion, SmallCount
@@ -125,12 +125,5 @@ class PQN(QOptions):
             (params, opt_state), metrics = lax.scan(update, learner, plan.order[part])
             return PQNState(params, opt_state, plan), jax.tree.map(jnp.mean, metrics)
 
-        return Agent(
-            init,
-            act,
-            learn,
-            policy=lambda params, observation: q_values(params, observation).argmax(-1),
-            value=lambda params, observation: q_values(params, observation).max(-1),
-            cadence=cadence,
-            capacity=cadence.start + length + task.spec.stack - 1,
-        )
+        capacity = cadence.start + length + task.spec.stack - 1
+        return Agent(init, act, learn, *greedy_policy_and_value(q_values), cadence, capacity)

@@ -1,5 +1,6 @@
 """What agents that act on Q-values share."""
 
+from collections.abc import Callable
 from typing import Any
 
 import optax
@@ -41,3 +42,10 @@ class QOptions(AgentOptions):
         delta = self.huber_delta
         loss = losses.l2_loss(error) if delta is None else losses.huber_loss(error, delta)
         return losses.masked_mean(loss, valid), {"value": losses.masked_mean(q.max(-1), valid)}
+
+
+def greedy_policy_and_value(q_values: Callable[[Any, Array], Array]) -> tuple[Callable, Callable]:
+    return (
+        lambda params, observation: q_values(params, observation).argmax(-1),
+        lambda params, observation: q_values(params, observation).max(-1),
+    )

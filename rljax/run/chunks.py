@@ -1,5 +1,6 @@
 """How the host paces compiled programs, and how it waits for one before acting on a signal."""
 
+import math
 import signal
 import threading
 import time
@@ -8,12 +9,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-_CHUNK_SECONDS = 1.0
+# Each chunk maps its scratch memory afresh, which for a large batch of images takes 0.2 s on a CPU.
+_CHUNK_SECONDS = 2.0
 
 
 @dataclass
 class Pace:
-    """Chooses chunks of about a second. Their lengths have no effect on results."""
+    """Chooses chunks of about two seconds. Their lengths have no effect on results."""
 
     length: int = 1
     seconds: float = 0.0  # spent in chunks so far
@@ -24,7 +26,7 @@ class Pace:
         yield length
         seconds = time.perf_counter() - started
         self.seconds += seconds
-        self.length = max(1, min(4 * self.length, int(length * _CHUNK_SECONDS / seconds), 2**20))
+        self.length = min(4 * self.length, math.ceil(length * _CHUNK_SECONDS / seconds), 2**20)
 
 
 @contextmanager

@@ -27,7 +27,7 @@ class Failure(NamedTuple):
 
 
 class Trainer:
-    """Checks a run when created. After `start`, each `advance` trains for about a second."""
+    """Checks a run when created. After `start`, each `advance` trains for a moment."""
 
     state: LoopState
 
