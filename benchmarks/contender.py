@@ -98,7 +98,9 @@ def baselines(package: str, work: Workload, stopwatch: Stopwatch) -> None:
 def cleanrl(suffix: str, work: Workload, stopwatch: Stopwatch) -> None:
     """One of CleanRL's scripts, unchanged."""
     import gymnasium
+    import numpy as np
 
+    np.float_ = np.float64  # the Gymnasium that CleanRL needs is older than NumPy 2
     stopwatch.watch(gymnasium.vector.SyncVectorEnv, "step", lambda _: work.num_envs)
     flags: dict[str, Any] = {
         "env-id": work.env,
