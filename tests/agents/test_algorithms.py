@@ -132,7 +132,7 @@ def test_pqn_targets_match_a_plain_q_lambda(overlap):
         ("dqn", "Pendulum-v1", {}, r"dqn needs discrete actions, but Pendulum-v1 has Box\(1,\)"),
         ("pqn", "Pendulum-v1", {}, "Try ddpg"),
         ("ddpg", "CartPole-v1", {}, r"continuous actions, but CartPole-v1 has Discrete\(2\)"),
-        ("dqn", "CartPole-v1", {"buffer_size": 10}, "at least 48"),
+        ("dqn", "CartPole-v1", {"buffer_size": 10, "n_step": 5}, "at least 48"),
         ("pqn", "CartPole-v1", {"num_minibatches": 7}, "should divide"),
         ("pqn", "CartPole-v1", {"rollout_steps": 7, "overlap": True}, "cannot spread"),
         ("ddpg", "Pendulum-v1", {"action_layer": 2}, "none of the critic's 2 hidden layers"),

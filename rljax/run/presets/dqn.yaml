@@ -15,6 +15,11 @@ default:
     n_step: 5
     target_update_period: 1
     tau: 0.02
+  # The cart drifts off the track slowly, which a longer horizon and more exploration catch.
+  CartPole-v1:
+    gamma: 0.995
+    n_step: 10
+    epsilon_end: 0.2
   atari:
     total_steps: 10_000_000
     num_envs: 64
