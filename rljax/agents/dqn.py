@@ -93,4 +93,6 @@ class DQN(QOptions, ReplayOptions):
             target_params = optax.incremental_update(params, state.target_params, share)
             return DQNState(params, target_params, opt_state), jax.tree.map(jnp.mean, metrics)
 
-        return Agent(init, act, learn, *greedy_policy_and_value(q_values), cadence, self.capacity(task))
+        return Agent(
+            init, act, learn, *greedy_policy_and_value(q_values), cadence, self.capacity(task)
+        )
