@@ -24,7 +24,7 @@ class EpisodeLog:
         returns, lengths = map(np.asarray, ended)
         where = np.nonzero(lengths)
         seed, returns, lengths = where[1], returns[where], lengths[where]
-        for total, values in zip(self._totals, (1, returns, lengths), strict=True):
+        for total, values in zip(self._totals, (np.ones(len(seed)), returns, lengths), strict=True):
             np.add.at(total, seed, values)
         for index, value in zip(seed.tolist(), returns.tolist(), strict=True):
             self._recent[index].append(value)
