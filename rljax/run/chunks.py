@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-# Each chunk maps its scratch memory afresh, which for a large batch of images takes 0.2 s on a CPU.
+# Each chunk maps its scratch memory afresh, which is slow for a large batch of images on a CPU.
 _CHUNK_SECONDS = 2.0
 
 
@@ -18,14 +18,12 @@ class Pace:
     """Chooses chunks of about two seconds. Their lengths have no effect on results."""
 
     length: int = 1
-    seconds: float = 0.0  # spent in chunks so far
 
     @contextmanager
     def chunk(self, most: int) -> Iterator[int]:
         length, started = min(self.length, most), time.perf_counter()
         yield length
         seconds = time.perf_counter() - started
-        self.seconds += seconds
         self.length = min(4 * self.length, math.ceil(length * _CHUNK_SECONDS / seconds), 2**20)
 
 
