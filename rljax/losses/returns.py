@@ -1,35 +1,158 @@
-"""Multi-step returns. Arrays are `[time, *batch]`."""
+"""Multi-step returns. Arrays are `[time, *batch]`. Gradients flow through them unless stopped.
+
+Where `truncated_t`, and at the last step, the trace is cut: the return is `r_t + discount_t * v_t`.
+"""
+
+from collections.abc import Callable
 
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from rljax.losses.shapes import check_shapes, check_shapes_or_scalars
+from rljax.losses import actions
+from rljax.losses.compiling import compiled, held
+from rljax.shapes import check_shapes, check_shapes_or_scalars
 
 
+def backwards(step: Callable[..., Array], after_the_end: Array, *terms: ArrayLike) -> Array:
+    """`x[t] = step(x[t + 1], *terms at t)`. A scalar term is the same at every step."""
+
+    def one_step(later: Array, varying: list) -> tuple[Array, Array]:
+        now = (term if x is None else x for term, x in zip(terms, varying, strict=True))
+        return (step(later, *now),) * 2
+
+    start = after_the_end.astype(jnp.result_type(*terms, float))
+    varying = [term if jnp.ndim(term) else None for term in terms]
+    return lax.scan(one_step, start, varying, reverse=True)[1]
+
+
+def accumulate(own: Array, carried: ArrayLike) -> Array:
+    """`x[t] = own[t] + carried[t] * x[t + 1]`, with nothing after the end."""
+    zeros = jnp.zeros(own.shape[1:])
+    return backwards(lambda later, own, carried: own + carried * later, zeros, own, carried)
+
+
+def cut(trace: ArrayLike, truncated_t: Array | None) -> Array:
+    return jnp.asarray(trace) if truncated_t is None else jnp.where(truncated_t, 0, trace)
+
+
+def followed(trace: ArrayLike, like: Array, truncated_t: Array | None) -> Array:
+    """`trace` at each step of `like` whose return goes on into the next step's, and else 0."""
+    last = lax.broadcasted_iota(jnp.int32, like.shape, 0) == len(like) - 1
+    return jnp.where(last, 0, cut(trace, truncated_t))
+
+
+@compiled
 def lambda_returns(
     r_t: Array,
     discount_t: ArrayLike,
     v_t: Array,
     lambda_: ArrayLike = 1.0,
+    stop_target_gradients: bool = False,
     *,
-    truncated_t: ArrayLike = False,
+    truncated_t: Array | None = None,
 ) -> Array:
-    """The lambda-return from each step (Sutton and Barto, 2018). Gradients flow through it.
+    """The lambda-return from each step (Sutton and Barto, 2018)."""
+    check_shapes(r_t.shape, v_t=v_t, truncated_t=truncated_t)
+    check_shapes_or_scalars(r_t.shape, discount_t=discount_t, lambda_=lambda_)
 
-    With `v_t = max_a Q(s_t, a)` it is the target of Peng's Q(lambda). Where `truncated_t`, and at
-    the last step, the trace is cut and the return bootstraps from `v_t` alone.
+    def step(later: Array, reward: Array, discount: Array, value: Array, trace: Array) -> Array:
+        return reward + discount * ((1 - trace) * value + trace * later)
+
+    returns = backwards(step, v_t[-1], r_t, discount_t, v_t, cut(lambda_, truncated_t))
+    return held(returns, stop_target_gradients)
+
+
+@compiled
+def discounted_returns(
+    r_t: Array,
+    discount_t: ArrayLike,
+    v_t: ArrayLike,
+    stop_target_gradients: bool = False,
+    *,
+    truncated_t: Array | None = None,
+) -> Array:
+    """The discounted sum of the rewards from each step, which bootstraps only at a cut.
+
+    `v_t` may be a scalar. Without `truncated_t` it may also be just the last step's, `[*batch]`.
     """
-    check_shapes(r_t.shape, v_t=v_t)
-    check_shapes_or_scalars(
-        r_t.shape, discount_t=discount_t, lambda_=lambda_, truncated_t=truncated_t
+    only_last = truncated_t is None and jnp.ndim(v_t) < r_t.ndim
+    check_shapes_or_scalars(r_t.shape[1:] if only_last else r_t.shape, v_t=v_t)
+    values = jnp.broadcast_to(v_t, r_t.shape)
+    return lambda_returns(
+        r_t, discount_t, values, 1.0, stop_target_gradients, truncated_t=truncated_t
     )
-    trace = jnp.where(truncated_t, 0, lambda_)
-    own = r_t + discount_t * (1 - trace) * v_t
-    carried = jnp.broadcast_to(discount_t * trace, r_t.shape)
 
-    def step_back(later: Array, terms: tuple[Array, Array]) -> tuple[Array, Array]:
-        own, carried = terms
-        return (own + carried * later,) * 2
 
-    return lax.scan(step_back, v_t[-1].astype(own.dtype), (own, carried), reverse=True)[1]
+@compiled
+def n_step_bootstrapped_returns(
+    r_t: Array,
+    discount_t: ArrayLike,
+    v_t: Array,
+    n: int,
+    lambda_t: ArrayLike = 1.0,
+    stop_target_gradients: bool = False,
+    *,
+    truncated_t: Array | None = None,
+) -> Array:
+    """The lambda-return from each step, over at most `n` rewards."""
+    check_shapes(r_t.shape, v_t=v_t, truncated_t=truncated_t)
+    check_shapes_or_scalars(r_t.shape, discount_t=discount_t, lambda_t=lambda_t)
+    if n < 1:
+        raise ValueError(f"n is {n}, but should be at least 1.")
+    n, length, trace = min(n, len(r_t)), len(r_t), followed(lambda_t, r_t, truncated_t)
+    padding = [(0, n - 1)] + [(0, 0)] * (r_t.ndim - 1)
+    one_step, own, carried = (
+        jnp.pad(x, padding)
+        for x in (r_t + discount_t * v_t, r_t + discount_t * (1 - trace) * v_t, discount_t * trace)
+    )
+    returns = one_step[n - 1 :]
+    for ahead in reversed(range(n - 1)):
+        returns = own[ahead : ahead + length] + carried[ahead : ahead + length] * returns
+    return held(returns, stop_target_gradients)
+
+
+@compiled
+def q_lambda(
+    q_tm1: Array,
+    a_tm1: Array,
+    r_t: Array,
+    discount_t: ArrayLike,
+    q_t: Array,
+    lambda_: ArrayLike,
+    stop_target_gradients: bool = True,
+    *,
+    truncated_t: Array | None = None,
+    legal_t: Array | None = None,
+) -> Array:
+    """TD error of Q(lambda) (Peng and Williams, 1996). Only `q_tm1` gets a gradient."""
+    check_shapes(q_tm1.shape[:-1], a_tm1=a_tm1, r_t=r_t)
+    check_shapes(q_tm1.shape, q_t=q_t, legal_t=legal_t)
+    v_t = actions.best_value(q_t, legal_t)
+    target = lambda_returns(
+        r_t, discount_t, v_t, lambda_, stop_target_gradients, truncated_t=truncated_t
+    )
+    return target - actions.select(q_tm1, a_tm1)
+
+
+@compiled
+def truncated_generalized_advantage_estimation(
+    r_t: Array,
+    discount_t: ArrayLike,
+    lambda_: ArrayLike,
+    values: Array,
+    stop_target_gradients: bool = False,
+    *,
+    truncated_t: Array | None = None,
+    v_t: Array | None = None,
+) -> Array:
+    """Each step's advantage by GAE (Schulman et al., 2016). `values` is `[time + 1, *batch]`.
+
+    A step bootstraps from the next entry of `values`. If an env resets in the step that is
+    truncated, that entry is of another episode: then pass the values that steps reached as `v_t`.
+    """
+    check_shapes(r_t.shape, truncated_t=truncated_t, v_t=v_t)
+    check_shapes((len(r_t) + 1, *r_t.shape[1:]), values=values)
+    check_shapes_or_scalars(r_t.shape, discount_t=discount_t, lambda_=lambda_)
+    errors = r_t + discount_t * (values[1:] if v_t is None else v_t) - values[:-1]
+    return held(accumulate(errors, discount_t * cut(lambda_, truncated_t)), stop_target_gradients)

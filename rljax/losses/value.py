@@ -1,35 +1,44 @@
-"""One-step temporal-difference errors. Q-values are `[*batch, actions]`, the rest `[*batch]`."""
+"""One-step temporal-difference errors. Q-values and masks are `[*batch, actions]`."""
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
-from rljax.losses.shapes import check_shapes, check_shapes_or_scalars
+from rljax.losses import actions
+from rljax.losses.actions import select
+from rljax.losses.compiling import compiled, held
+from rljax.shapes import check_shapes, check_shapes_or_scalars
 
 
-def select(q: Array, action: Array) -> Array:
-    """Each sample's value of its action, or NaN where the action is out of range."""
-    check_shapes(q.shape[:-1], action=action)
-    # A masked sum has a dense gradient; that of a gather is a scatter, which is slower.
-    chosen = action[..., None] == lax.broadcasted_iota(jnp.int32, q.shape, q.ndim - 1)
-    in_range = (action >= 0) & (action < q.shape[-1])
-    return jnp.where(in_range, jnp.where(chosen, q, 0).sum(-1), jnp.nan)
-
-
-def td_learning(v_tm1: Array, r_t: Array, discount_t: ArrayLike, v_t: Array) -> Array:
+@compiled
+def td_learning(
+    v_tm1: Array, r_t: Array, discount_t: ArrayLike, v_t: Array, stop_target_gradients: bool = True
+) -> Array:
     """TD error (Sutton, 1988). Only `v_tm1` gets a gradient."""
     check_shapes(v_tm1.shape, r_t=r_t, v_t=v_t)
     check_shapes_or_scalars(v_tm1.shape, discount_t=discount_t)
-    return lax.stop_gradient(r_t + discount_t * v_t) - v_tm1
+    return held(r_t + discount_t * v_t, stop_target_gradients) - v_tm1
 
 
-def q_learning(q_tm1: Array, a_tm1: Array, r_t: Array, discount_t: ArrayLike, q_t: Array) -> Array:
+@compiled
+def q_learning(
+    q_tm1: Array,
+    a_tm1: Array,
+    r_t: Array,
+    discount_t: ArrayLike,
+    q_t: Array,
+    stop_target_gradients: bool = True,
+    *,
+    legal_t: Array | None = None,
+) -> Array:
     """TD error of Q-learning (Watkins, 1989). Only `q_tm1` gets a gradient."""
     check_shapes(q_tm1.shape[:-1], a_tm1=a_tm1)
-    check_shapes(q_tm1.shape, q_t=q_t)
-    return td_learning(select(q_tm1, a_tm1), r_t, discount_t, q_t.max(-1))
+    check_shapes(q_tm1.shape, q_t=q_t, legal_t=legal_t)
+    v_t = actions.best_value(q_t, legal_t)
+    return td_learning(select(q_tm1, a_tm1), r_t, discount_t, v_t, stop_target_gradients)
 
 
+@compiled
 def double_q_learning(
     q_tm1: Array,
     a_tm1: Array,
@@ -37,9 +46,88 @@ def double_q_learning(
     discount_t: ArrayLike,
     q_t_value: Array,
     q_t_selector: Array,
+    stop_target_gradients: bool = True,
+    *,
+    legal_t: Array | None = None,
 ) -> Array:
     """TD error of Double Q-learning (van Hasselt et al., 2016). Only `q_tm1` gets a gradient."""
     check_shapes(q_tm1.shape[:-1], a_tm1=a_tm1)
-    check_shapes(q_tm1.shape, q_t_value=q_t_value, q_t_selector=q_t_selector)
-    v_t = select(q_t_value, q_t_selector.argmax(-1))
-    return td_learning(select(q_tm1, a_tm1), r_t, discount_t, v_t)
+    check_shapes(q_tm1.shape, q_t_value=q_t_value, q_t_selector=q_t_selector, legal_t=legal_t)
+    v_t = select(actions.only_legal(q_t_value, legal_t), actions.best_action(q_t_selector, legal_t))
+    return td_learning(select(q_tm1, a_tm1), r_t, discount_t, v_t, stop_target_gradients)
+
+
+@compiled
+def sarsa(
+    q_tm1: Array,
+    a_tm1: Array,
+    r_t: Array,
+    discount_t: ArrayLike,
+    q_t: Array,
+    a_t: Array,
+    stop_target_gradients: bool = True,
+) -> Array:
+    """TD error of SARSA (Rummery and Niranjan, 1994). Only `q_tm1` gets a gradient."""
+    check_shapes(q_tm1.shape[:-1], a_tm1=a_tm1, a_t=a_t)
+    check_shapes(q_tm1.shape, q_t=q_t)
+    v_t = select(q_t, a_t)
+    return td_learning(select(q_tm1, a_tm1), r_t, discount_t, v_t, stop_target_gradients)
+
+
+@compiled
+def expected_sarsa(
+    q_tm1: Array,
+    a_tm1: Array,
+    r_t: Array,
+    discount_t: ArrayLike,
+    q_t: Array,
+    probs_a_t: Array,
+    stop_target_gradients: bool = True,
+    *,
+    legal_t: Array | None = None,
+) -> Array:
+    """TD error of expected SARSA (van Seijen et al., 2009). Only `q_tm1` gets a gradient.
+
+    With `legal_t`, the probabilities of the legal actions are scaled to sum to 1.
+    """
+    check_shapes(q_tm1.shape[:-1], a_tm1=a_tm1)
+    check_shapes(q_tm1.shape, q_t=q_t, probs_a_t=probs_a_t, legal_t=legal_t)
+    v_t = actions.expected_value(q_t, actions.legal_probs(probs_a_t, legal_t), legal_t)
+    return td_learning(select(q_tm1, a_tm1), r_t, discount_t, v_t, stop_target_gradients)
+
+
+@compiled
+def munchausen_q_learning(
+    q_tm1: Array,
+    a_tm1: Array,
+    r_t: Array,
+    discount_t: ArrayLike,
+    q_t: Array,
+    q_tm1_target: Array,
+    temperature: ArrayLike = 0.03,
+    alpha: ArrayLike = 0.9,
+    clip: ArrayLike = -1.0,
+    *,
+    legal_tm1: Array | None = None,
+    legal_t: Array | None = None,
+) -> Array:
+    """TD error of Munchausen DQN (Vieillard et al., 2020). Only `q_tm1` gets a gradient.
+
+    `q_t` and `q_tm1_target` are the target network's. The reward gains `alpha` times the action's
+    log-probability, scaled by `temperature` and held above `clip`. The bootstrap is a soft maximum.
+    """
+    check_shapes(q_tm1.shape[:-1], a_tm1=a_tm1, r_t=r_t)
+    check_shapes(
+        q_tm1.shape, q_t=q_t, q_tm1_target=q_tm1_target, legal_tm1=legal_tm1, legal_t=legal_t
+    )
+    check_shapes((), temperature=temperature, alpha=alpha, clip=clip)
+
+    def soft_maximum(q: Array, legal: Array | None) -> Array:
+        best = actions.best_value(q, legal)
+        weights = actions.only_legal(jnp.exp((q - best[..., None]) / temperature), legal)
+        # The best legal action weighs 1, so only a state without any has a smaller sum.
+        return best + temperature * jnp.log(jnp.maximum(weights.sum(-1), 1))
+
+    own_value = select(actions.only_legal(q_tm1_target, legal_tm1), a_tm1)
+    bonus = alpha * jnp.clip(own_value - soft_maximum(q_tm1_target, legal_tm1), clip, 0)
+    return td_learning(select(q_tm1, a_tm1), r_t + bonus, discount_t, soft_maximum(q_t, legal_t))

@@ -1,0 +1,189 @@
+"""The complete loss of each agent that learns Q-values, one per sample.
+
+`terminated` zeroes the bootstrap; a truncated step is not terminated. For n-step transitions,
+`reward` is the discounted sum and `gamma` holds each sample's `gamma ** steps`. Only the first
+argument gets a gradient. `huber_delta=None` gives half the squared error.
+"""
+
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from rljax.losses import categorical, quantile, returns, value
+from rljax.losses.compiling import compiled
+from rljax.losses.regression import huber_loss, l2_loss
+from rljax.shapes import check_axes, check_shapes, check_shapes_or_scalars, check_shapes_or_shared
+
+
+def discounts(
+    batch: tuple[int, ...], terminated: Array, gamma: ArrayLike, **others: Array | None
+) -> Array:
+    """Each sample's discount, after checking that it and `others` have one value per sample."""
+    check_shapes(batch, terminated=terminated, **others)
+    check_shapes_or_scalars(batch, gamma=gamma)
+    return jnp.where(terminated, 0, gamma)
+
+
+@compiled
+def error_loss(error: Array, huber_delta: ArrayLike | None) -> Array:
+    """`huber_loss`, or `l2_loss` if `huber_delta` is None."""
+    check_shapes_or_scalars(error.shape, huber_delta=huber_delta)
+    return l2_loss(error) if huber_delta is None else huber_loss(error, huber_delta)
+
+
+@compiled
+def dqn(
+    *,
+    q: Array,
+    action: Array,
+    reward: Array,
+    next_q: Array,
+    terminated: Array,
+    gamma: ArrayLike = 0.99,
+    next_online_q: Array | None = None,
+    next_legal: Array | None = None,
+    huber_delta: ArrayLike | None = 1.0,
+) -> Array:
+    """DQN. `next_q` is the target network's. With `next_online_q` it is Double DQN."""
+    discount = discounts(q.shape[:-1], terminated, gamma, action=action, reward=reward)
+    check_shapes(q.shape, next_q=next_q, next_online_q=next_online_q, next_legal=next_legal)
+    transition = q, action, reward, discount, next_q
+    if next_online_q is None:
+        error = value.q_learning(*transition, legal_t=next_legal)
+    else:
+        error = value.double_q_learning(*transition, next_online_q, legal_t=next_legal)
+    return error_loss(error, huber_delta)
+
+
+@compiled
+def munchausen_dqn(
+    *,
+    q: Array,
+    target_q: Array,
+    action: Array,
+    reward: Array,
+    next_q: Array,
+    terminated: Array,
+    gamma: ArrayLike = 0.99,
+    temperature: ArrayLike = 0.03,
+    alpha: ArrayLike = 0.9,
+    clip: ArrayLike = -1.0,
+    legal: Array | None = None,
+    next_legal: Array | None = None,
+    huber_delta: ArrayLike | None = 1.0,
+) -> Array:
+    """Munchausen DQN. `target_q` is the target network's output for the observation of `q`."""
+    discount = discounts(q.shape[:-1], terminated, gamma, action=action, reward=reward)
+    check_shapes(q.shape, target_q=target_q, next_q=next_q, legal=legal, next_legal=next_legal)
+    transition = q, action, reward, discount, next_q, target_q
+    error = value.munchausen_q_learning(
+        *transition, temperature, alpha, clip, legal_tm1=legal, legal_t=next_legal
+    )
+    return error_loss(error, huber_delta)
+
+
+@compiled
+def pqn(
+    *,
+    q: Array,
+    action: Array,
+    reward: Array,
+    next_q: Array,
+    terminated: Array,
+    truncated: Array,
+    gamma: ArrayLike = 0.99,
+    q_lambda: ArrayLike = 0.65,
+    next_legal: Array | None = None,
+    huber_delta: ArrayLike | None = None,
+) -> Array:
+    """PQN, on a rollout with its time axis first."""
+    steps = {"action": action, "reward": reward, "truncated": truncated}
+    discount = discounts(q.shape[:-1], terminated, gamma, **steps)
+    check_shapes(q.shape, next_q=next_q, next_legal=next_legal)
+    check_shapes_or_scalars(reward.shape, q_lambda=q_lambda)
+    error = returns.q_lambda(
+        q, action, reward, discount, next_q, q_lambda, truncated_t=truncated, legal_t=next_legal
+    )
+    return error_loss(error, huber_delta)
+
+
+@compiled
+def c51(
+    *,
+    logits: Array,
+    atoms: Array,
+    action: Array,
+    reward: Array,
+    next_logits: Array,
+    terminated: Array,
+    gamma: ArrayLike = 0.99,
+    next_online_logits: Array | None = None,
+    next_legal: Array | None = None,
+) -> Array:
+    """C51, on logits `[*batch, actions, atoms]`. With `next_online_logits` it is Rainbow's."""
+    discount = discounts(logits.shape[:-2], terminated, gamma, action=action, reward=reward)
+    check_shapes(logits.shape, next_logits=next_logits, next_online_logits=next_online_logits)
+    check_shapes(logits.shape[:-1], next_legal=next_legal)
+    chooser = next_logits if next_online_logits is None else next_online_logits
+    selector = categorical.categorical_mean(atoms, chooser)
+    return categorical.categorical_double_q_learning(
+        atoms, logits, action, reward, discount, atoms, next_logits, selector, legal_t=next_legal
+    )
+
+
+@compiled
+def qrdqn(
+    *,
+    quantiles: Array,
+    action: Array,
+    reward: Array,
+    next_quantiles: Array,
+    terminated: Array,
+    gamma: ArrayLike = 0.99,
+    next_online_quantiles: Array | None = None,
+    next_legal: Array | None = None,
+    huber_param: float = 1.0,
+) -> Array:
+    """QR-DQN, on `[*batch, quantiles, actions]` at the midpoints of equal fractions."""
+    check_axes((*quantiles.shape[:-2], "quantiles", "actions"), quantiles=quantiles)
+    count = quantiles.shape[-2]
+    return (huber_param or 1) * iqn(
+        quantiles=quantiles,
+        fractions=(jnp.arange(count) + 0.5) / count,
+        action=action,
+        reward=reward,
+        next_quantiles=next_quantiles,
+        terminated=terminated,
+        gamma=gamma,
+        next_online_quantiles=next_online_quantiles,
+        next_legal=next_legal,
+        huber_param=huber_param,
+    )
+
+
+@compiled
+def iqn(
+    *,
+    quantiles: Array,
+    fractions: Array,
+    action: Array,
+    reward: Array,
+    next_quantiles: Array,
+    terminated: Array,
+    gamma: ArrayLike = 0.99,
+    next_online_quantiles: Array | None = None,
+    next_legal: Array | None = None,
+    huber_param: float = 1.0,
+) -> Array:
+    """IQN, on `[*batch, quantiles, actions]` at the `fractions`, `[*batch, quantiles]`."""
+    batch, count = quantiles.shape[:-2], quantiles.shape[-1]
+    discount = discounts(batch, terminated, gamma, action=action, reward=reward)
+    chooser = next_quantiles if next_online_quantiles is None else next_online_quantiles
+    later = {"next_quantiles": next_quantiles, "next_online_quantiles": chooser}
+    check_axes((*batch, "quantiles", count), quantiles=quantiles, **later)
+    check_shapes_or_shared(quantiles.shape[:-1], fractions=fractions)
+    check_shapes((*batch, count), next_legal=next_legal)
+    transition = quantiles, lax.stop_gradient(fractions), action, reward, discount
+    return quantile.implicit_quantile_q_learning(
+        *transition, chooser, next_quantiles, huber_param, legal_t=next_legal
+    )
