@@ -25,7 +25,7 @@ def main() -> None:
         writer.writeheader()
         writer.writerows(rows)
     figure = Figure(figsize=(6, 3.2), layout="constrained")
-    title = f"{run.config.agent.name.upper()} on {run.spec.name}, {run.config.run.preset} preset"
+    title = f"{run.config['agent'].upper()} on {run.spec.name}, {run.config['preset']} preset"
     axes = figure.add_subplot(title=title, xlabel="env steps", ylabel="mean of last 20 episodes")
     for seed in run.summary["seeds"]:
         own = [row for row in rows if row["seed"] == seed]

@@ -25,6 +25,8 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `rljax --help` and `from rljax import losses` stay quick.
+    if name in ("agents", "exploration", "losses", "networks", "replay"):
+        return import_module(f"rljax.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'rljax' has no attribute {name!r}")
     agents = import_module("rljax.agents")

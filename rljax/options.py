@@ -1,7 +1,7 @@
 """Validated, frozen groups of options, and the kinds of value that they hold."""
 
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -23,6 +23,7 @@ def _number(value: Any) -> Any:
 _NUMBER = BeforeValidator(_number)
 _INT32_LIMIT = 2_000_000_000
 
+Integer = Annotated[int, _NUMBER]
 Whole = Annotated[int, Field(ge=0, le=_INT32_LIMIT), _NUMBER]
 Count = Annotated[int, Field(ge=1, le=_INT32_LIMIT), _NUMBER]
 SmallCount = Annotated[int, Field(ge=1, le=65_536), _NUMBER]
@@ -44,7 +45,7 @@ class Options(BaseModel):
     )
 
     def __init__(self, /, **given: Any) -> None:
-        refuse_unknown(given, type(self).model_fields, type(self).__name__)
+        refuse_unknown(given, self.names(given), type(self).__name__)
         try:
             super().__init__(**given)
         except ValidationError as error:
@@ -52,6 +53,11 @@ class Options(BaseModel):
             rule = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
             found = "" if fault["type"] == "missing" else f" {reprlib.repr(fault['input'])}"
             raise UsageError(f"Bad {fault['loc'][0]}{found}: {rule}.") from None
+
+    @classmethod
+    def names(cls, given: Mapping[str, Any]) -> list[str]:
+        """The options that there are, which may depend on those given."""
+        return list(cls.model_fields)
 
     def given(self) -> dict[str, Any]:
         """The options that were set, as opposed to left at their defaults."""

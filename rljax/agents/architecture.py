@@ -1,18 +1,20 @@
-"""The default network parts for an env."""
+"""The torso that an agent's options give it for an env."""
 
 from typing import Any, TypeVar
 
 import flax.linen as nn
 import jax.numpy as jnp
 
-from rljax.agents.agent import AgentOptions
+from rljax.agents.agent_options import AgentOptions
+from rljax.agents.custom_network import CustomTorso, make_network
 from rljax.envs import ContinuousActions, DiscreteActions, EnvSpec
 from rljax.errors import UsageError
-from rljax.networks import Flatten, NatureCNN, OneHot, fastest_image_dtype
+from rljax.networks import MLP, Flatten, ImpalaCNN, NatureCNN, OneHot, fastest_image_dtype
 
 Actions = TypeVar("Actions", DiscreteActions, ContinuousActions)
 
 _SMALLEST_IMAGE = 36  # below this the Nature CNN's last layer has no output
+_ENCODERS: dict[str, Any] = {"nature": NatureCNN, "impala": ImpalaCNN}
 
 
 def require_actions(options: AgentOptions, spec: EnvSpec, kind: type[Actions]) -> Actions:
@@ -23,21 +25,37 @@ def require_actions(options: AgentOptions, spec: EnvSpec, kind: type[Actions]) -
         ("discrete", "ddpg") if kind is DiscreteActions else ("continuous", "dqn or pqn")
     )
     raise UsageError(
-        f"{options.name} needs {needs} actions, but {spec.name} has {spec.actions}. Try {instead}."
+        f"{options.label()} needs {needs} actions, but {spec.name} has {spec.actions}. "
+        f"Try {instead}."
     )
 
 
-def torso_arguments(options: AgentOptions, spec: EnvSpec) -> dict[str, Any]:
-    """The arguments that all whole networks share: `encoder`, `layer_norm` and `dtype`."""
-    shape = spec.frame_shape
-    channels_last = len(shape) == 3 and shape[-1] < shape[0]
-    sides = shape[:2] if channels_last else shape[-2:]
-    is_image = len(shape) in (2, 3) and min(sides) >= _SMALLEST_IMAGE
-    fastest = fastest_image_dtype() if is_image else jnp.float32
+def torso(options: AgentOptions, spec: EnvSpec, sizes: tuple[int, ...] | None = None) -> nn.Module:
+    """The user's network, or an encoder and then dense layers of `sizes`, or `hidden_sizes`."""
+    if options.network is not None:
+        return CustomTorso(make_network(options.network, options.network_options))
+    encoder: nn.Module = OneHot(*spec.categories) if spec.categories else Flatten(spec.scale)
+    layers = dense_layers(options, spec, options.hidden_sizes if sizes is None else sizes)
+    if _is_image(spec):
+        make = _ENCODERS[options.encoder]
+        encoder = make(_channels_last(spec), spec.scale, layers.layer_norm, layers.dtype)
+    elif options.encoder != "nature":
+        raise UsageError(f"encoder has no effect on {spec.name}, which shows no images.")
+    return nn.Sequential([encoder, layers])
+
+
+def dense_layers(options: AgentOptions, spec: EnvSpec, sizes: tuple[int, ...]) -> MLP:
+    if options.network is not None:
+        return MLP(sizes)
+    fastest = fastest_image_dtype() if _is_image(spec) else jnp.float32
     dtype = fastest if options.precision == "auto" else jnp.dtype(options.precision)
-    encoder: nn.Module
-    if is_image:
-        encoder = NatureCNN(channels_last, spec.scale, options.layer_norm, dtype)
-    else:
-        encoder = OneHot(*spec.categories) if spec.categories else Flatten(spec.scale)
-    return {"encoder": encoder, "layer_norm": options.layer_norm, "dtype": dtype}
+    return MLP(sizes, options.layer_norm, dtype)
+
+
+def _channels_last(spec: EnvSpec) -> bool:
+    return len(spec.frame_shape) == 3 and spec.frame_shape[-1] < spec.frame_shape[0]
+
+
+def _is_image(spec: EnvSpec) -> bool:
+    sides = spec.frame_shape[:2] if _channels_last(spec) else spec.frame_shape[-2:]
+    return len(spec.frame_shape) in (2, 3) and min(sides) >= _SMALLEST_IMAGE

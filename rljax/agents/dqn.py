@@ -10,6 +10,7 @@ from pydantic import Field
 
 from rljax import losses
 from rljax.agents.agent import Agent, Metrics, Task
+from rljax.agents.objective import Bound, objective
 from rljax.agents.off_policy import ReplayOptions
 from rljax.agents.optimizer import Optimizer
 from rljax.agents.value_based import QOptions, greedy_policy_and_value
@@ -29,6 +30,7 @@ class DQN(QOptions, ReplayOptions):
 
     name = "dqn"
     traced = ("gamma", "learning_rate", "tau", "epsilon_start", "epsilon_end")
+    of_loss = ("double", "huber_delta")
 
     double: bool = False
     """Let the online network choose the action that a target values (van Hasselt et al., 2016)."""
@@ -39,14 +41,14 @@ class DQN(QOptions, ReplayOptions):
     updates_per_round: Annotated[Count, Field(le=256)] = 1
     """Up to this many updates due at one step get their targets from one pass of the networks."""
 
-    def extensions(self) -> list[str]:
-        own = self._departures(double=False, dueling=False, tau=1, updates_per_round=1)
-        return own + super().extensions()
+    def published(self) -> dict[str, Any]:
+        own = {"double": False, "dueling": False, "tau": 1, "updates_per_round": 1}
+        return super().published() | own
 
     def build(self, task: Task) -> Agent:
         network = self.q_network(task)
         q_values: Any = network.apply
-        optimizer = Optimizer(self, task, self.learning_rate)
+        optimizer = Optimizer(self, task)
         cadence = self.cadence(task, self.updates_per_round)
 
         def init(key: Array) -> DQNState:
@@ -62,26 +64,42 @@ class DQN(QOptions, ReplayOptions):
         def learn(
             state: DQNState, ring: Ring, step: Array, round: Array, key: Array
         ) -> tuple[DQNState, Metrics]:
-            batch = self.sample(ring, key, cadence.updates)
-            next_q = q_values(state.target_params, batch.next_observation)
-            selector = q_values(state.params, batch.next_observation) if self.double else next_q
+            sample_key, loss_key = jax.random.split(key)
+            batch = self.sample(ring, sample_key, cadence.updates)
+            target = Bound(network, state.target_params)
+            next_q = target(batch.next_observation)
+            selector = q_values(state.params, batch.next_observation) if self.double else None
 
             def update(learner: tuple[Any, Any], data: tuple) -> tuple[tuple, Metrics]:
-                batch, next_q, selector = data
+                (batch, next_q, selector), key = data
 
                 def loss(params: Any) -> tuple[Array, Metrics]:
-                    q = q_values(params, batch.observation)
-                    error = losses.double_q_learning(
-                        q, batch.action, batch.reward, batch.discount, next_q, selector
+                    online = Bound(network, params)
+                    q = online(batch.observation)
+                    standard = losses.dqn(
+                        q=q,
+                        action=batch.action,
+                        reward=batch.reward,
+                        next_q=next_q,
+                        terminated=batch.terminated,
+                        gamma=batch.gamma,
+                        next_online_q=selector,
+                        huber_delta=self.huber_delta,
                     )
-                    return self.td_loss(error, q, batch.valid)
+                    inputs = {"batch": batch, "online": online, "target": target}
+                    return objective(
+                        self, standard, {"value": q.max(-1)}, **inputs, key=key, step=step
+                    )
 
                 params, opt_state, metrics = optimizer.step(loss, *learner, step)
                 return (params, opt_state), metrics
 
-            batches = jax.tree.map(
-                lambda x: x.reshape(cadence.updates, self.batch_size, *x.shape[1:]),
-                (batch, next_q, selector),
+            batches = (
+                jax.tree.map(
+                    lambda x: x.reshape(cadence.updates, self.batch_size, *x.shape[1:]),
+                    (batch, next_q, selector),
+                ),
+                jax.random.split(loss_key, cadence.updates),
             )
             (params, opt_state), metrics = lax.scan(
                 update, (state.params, state.opt_state), batches

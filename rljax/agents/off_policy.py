@@ -2,12 +2,13 @@
 
 import math
 from fractions import Fraction
-from typing import Annotated
+from typing import Annotated, Any
 
 from jax import Array
 from pydantic import Field
 
-from rljax.agents.agent import AgentOptions, Cadence, Task
+from rljax.agents.agent import Cadence, Task
+from rljax.agents.agent_options import AgentOptions
 from rljax.errors import UsageError
 from rljax.options import Count, Real, SmallCount, Whole
 from rljax.replay import Ring, Transition, sample_uniform
@@ -48,5 +49,5 @@ class ReplayOptions(AgentOptions):
     def sample(self, ring: Ring, key: Array, batches: int = 1) -> Transition:
         return sample_uniform(ring, key, batches * self.batch_size, self.n_step, self.gamma)
 
-    def extensions(self) -> list[str]:
-        return self._departures(n_step=1, layer_norm=False)
+    def published(self) -> dict[str, Any]:
+        return {"n_step": 1, "layer_norm": False, "encoder": "nature"}

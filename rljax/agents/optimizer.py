@@ -9,37 +9,42 @@ import optax
 from jax import Array
 from jax.typing import ArrayLike
 
-from rljax.agents.agent import AgentOptions, Metrics, Task
-
-_DIRECTIONS: dict[str, Callable[[float], optax.GradientTransformation]] = {
-    "adam": lambda epsilon: optax.scale_by_adam(eps=epsilon),
-    "radam": lambda epsilon: optax.scale_by_radam(eps=epsilon),
-    "rmsprop": lambda epsilon: optax.scale_by_stddev(decay=0.95, eps=epsilon),
-}
+from rljax.agents.agent import Metrics, Task
+from rljax.agents.agent_options import AgentOptions
+from rljax.agents.custom_optimizer import BUILT_IN, make_custom
+from rljax.agents.objective import joined
 
 
 class Optimizer:
     """The optimiser that `options` ask for, with a learning rate that follows the env steps."""
 
-    def __init__(self, options: AgentOptions, task: Task, learning_rate: ArrayLike) -> None:
-        self._direction = _DIRECTIONS[options.optimizer](options.optimizer_epsilon)
-        self._max_norm = options.max_grad_norm
-        end = 0.0 if options.anneal_learning_rate else learning_rate
-        self._learning_rate = optax.linear_schedule(learning_rate, end, task.total_steps)
+    def __init__(
+        self, options: AgentOptions, task: Task, learning_rate: ArrayLike | None = None
+    ) -> None:
+        self._options, self._custom = options, "optimizer" in options.replacements()
+        start = options.learning_rate if learning_rate is None else learning_rate
+        end = 0.0 if options.anneal_learning_rate else start
+        self._learning_rate = optax.linear_schedule(start, end, task.total_steps)
 
     def init(self, params: Any) -> optax.OptState:
-        return self._direction.init(params)
+        return self._at(0).init(params)
 
     def step(
         self, loss: Callable[[Any], tuple[Array, Metrics]], params: Any, state: Any, step: Array
     ) -> tuple[Any, optax.OptState, Metrics]:
         """Descend `loss(params) -> (loss, metrics)`, unless it or its gradient is not finite."""
         (value, metrics), grads = jax.value_and_grad(loss, has_aux=True)(params)
-        norm = optax.tree.norm(grads)
-        if self._max_norm is not None:
-            grads = optax.tree.scale(self._max_norm / jnp.maximum(norm, self._max_norm), grads)
-        direction, new_state = self._direction.update(grads, state)
-        new_params = optax.tree.add_scale(params, -self._learning_rate(step), direction)
+        norm, most = optax.tree.norm(grads), self._options.max_grad_norm
+        if most is not None and not self._custom:
+            grads = optax.tree.scale(most / jnp.maximum(norm, most), grads)
+        updates, new_state = self._at(step).update(grads, state, params)
+        new = optax.apply_updates(params, updates), new_state
         finite = jnp.isfinite(value) & jnp.isfinite(norm)
-        params, state = optax.tree.where(finite, (new_params, new_state), (params, state))
-        return params, state, {"loss": value, "grad_norm": norm, **metrics}
+        params, state = optax.tree.where(finite, new, (params, state))
+        return params, state, joined({"loss": value, "grad_norm": norm}, metrics)
+
+    def _at(self, step: ArrayLike) -> optax.GradientTransformation:
+        optimizer, rate = self._options.optimizer, self._learning_rate(step)
+        if self._custom:
+            return make_custom(optimizer, rate)
+        return BUILT_IN[optimizer](rate, self._options.optimizer_epsilon)

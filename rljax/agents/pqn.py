@@ -11,12 +11,13 @@ from jax import Array, lax
 
 from rljax import losses
 from rljax.agents.agent import Agent, Cadence, Metrics, Task
+from rljax.agents.objective import Bound, objective
 from rljax.agents.optimizer import Optimizer
 from rljax.agents.value_based import QOptions, greedy_policy_and_value
 from rljax.errors import UsageError
 from rljax.exploration import epsilon_greedy
 from rljax.options import Positive, Proportion, SmallCount
-from rljax.replay import Ring
+from rljax.replay import Ring, transitions_at
 
 
 class Plan(NamedTuple):
@@ -38,6 +39,8 @@ class PQN(QOptions):
     name = "pqn"
     sized_by = "rollout_steps"
     traced = ("gamma", "learning_rate", "q_lambda", "epsilon_start", "epsilon_end")
+    loss_inputs = (*QOptions.loss_inputs, "returns")
+    of_loss = ("huber_delta",)
 
     layer_norm: bool = True
     """Normalise each hidden layer."""
@@ -54,13 +57,19 @@ class PQN(QOptions):
     overlap: bool = False
     """Spread a rollout's updates over the next one, so that the envs never wait for them."""
 
-    def extensions(self) -> list[str]:
-        return self._departures(dueling=False, overlap=False, huber_delta=None)
+    def published(self) -> dict[str, Any]:
+        return {"dueling": False, "overlap": False, "huber_delta": None, "encoder": "nature"}
+
+    def idle(self) -> dict[str, str]:
+        loss = self.custom_loss()
+        if loss and not loss.wanted & {"standard", "returns", "q_lambda"}:
+            return super().idle() | {"q_lambda": "with a loss that does not ask for `returns`"}
+        return super().idle()
 
     def build(self, task: Task) -> Agent:
         network = self.q_network(task)
         q_values: Any = network.apply
-        optimizer = Optimizer(self, task, self.learning_rate)
+        optimizer = Optimizer(self, task)
         length, envs = self.rollout_steps, task.num_envs
         if length * envs % self.num_minibatches:
             raise UsageError(
@@ -105,24 +114,30 @@ class PQN(QOptions):
             state: PQNState, ring: Ring, step: Array, round: Array, key: Array
         ) -> tuple[PQNState, Metrics]:
             start, part = round // rounds * length, round % rounds
-            plan = lax.cond(part == 0, lambda: make_plan(ring, start, key), lambda: state.plan)
+            plan_key, loss_key = jax.random.split(key)
+            plan = lax.cond(part == 0, lambda: make_plan(ring, start, plan_key), lambda: state.plan)
 
-            def update(learner: tuple[Any, Any], index: Array) -> tuple[tuple, Metrics]:
+            def update(learner: tuple[Any, Any], data: tuple) -> tuple[tuple, Metrics]:
                 # Indices are shuffled, not frames, which would all be copied.
-                offset, env = jnp.divmod(index, envs)
-                time = start + offset
-                observation, action = ring.observation(time, env), ring.at(time, env).action
+                (offset, env), key = jnp.divmod(data[0], envs), data[1]
+                batch = transitions_at(ring, start + offset, env, 1, self.gamma)
+                returns = plan.targets[batch.index[:, 0] - start, batch.index[:, 1]]
 
                 def loss(params: Any) -> tuple[Array, Metrics]:
-                    q = q_values(params, observation)
-                    error = plan.targets[offset, env] - losses.select(q, action)
-                    return self.td_loss(error, q, valid=~ring.at(time + 1, env).first)
+                    online, target = Bound(network, params), Bound(network, learner[0])
+                    q = online(batch.observation)
+                    error = returns - losses.select(q, batch.action)
+                    standard = losses.error_loss(error, self.huber_delta)
+                    inputs = {"batch": batch, "online": online, "target": target, "key": key}
+                    metrics = {"value": q.max(-1)}
+                    return objective(self, standard, metrics, **inputs, step=step, returns=returns)
 
                 params, opt_state, metrics = optimizer.step(loss, *learner, step)
                 return (params, opt_state), metrics
 
             learner = state.params, state.opt_state
-            (params, opt_state), metrics = lax.scan(update, learner, plan.order[part])
+            keys = jax.random.split(loss_key, cadence.updates)
+            (params, opt_state), metrics = lax.scan(update, learner, (plan.order[part], keys))
             return PQNState(params, opt_state, plan), jax.tree.map(jnp.mean, metrics)
 
         capacity = cadence.start + length + task.spec.stack - 1

@@ -22,7 +22,7 @@ class Parser(argparse.ArgumentParser):
     def add_options(self, title: str, options: type[Options]) -> None:
         group = self.add_argument_group(title)
         for name, field in options.model_fields.items():
-            flag, text = f"--{name.replace('_', '-')}", field.description
+            flag, text = f"--{name.replace('_', '-')}", (field.description or "").replace("%", "%%")
             group.add_argument(flag, help=text, **_syntax(field.annotation))
 
     def given(self, arguments: Sequence[str]) -> dict[str, Any]:
@@ -51,7 +51,7 @@ class _List(argparse.Action):
         setattr(namespace, self.dest, None if values == [None] else values)
 
 
-def _text_or_none(text: str) -> str | None:
+def text_or_none(text: str) -> str | None:
     return None if text.lower() in ("none", "null") else text
 
 
@@ -64,8 +64,8 @@ def _syntax(annotation: Any) -> dict[str, Any]:
     if get_origin(annotation) is dict:
         return {"action": _Pairs, "nargs": "+", "metavar": "NAME=VALUE"}
     if _mentions_tuple(annotation):
-        return {"action": _List, "nargs": "*", "type": _text_or_none, "metavar": "N"}
-    return {"type": _text_or_none, "metavar": "VALUE"}
+        return {"action": _List, "nargs": "*", "type": text_or_none, "metavar": "N"}
+    return {"type": text_or_none, "metavar": "VALUE"}
 
 
 def _mentions_tuple(annotation: Any) -> bool:

@@ -8,19 +8,21 @@ from datetime import datetime
 from pathlib import Path
 
 from rljax.agents import AGENTS
-from rljax.cli.flags import Parser
+from rljax.cli.flags import Parser, text_or_none
 from rljax.errors import UsageError
 from rljax.run import train
-from rljax.run.config import RunOptions, agent_named, merge
+from rljax.run.config import RunOptions, agent_named, agent_option_names, merge
 from rljax.run.config_file import read_config
 
 _DESCRIPTION = f"""\
-Train AGENT: one of {", ".join(AGENTS)}. `rljax train AGENT --help` adds its own options.
+Train AGENT: one of {", ".join(AGENTS)}, or module:name of your own.
+`rljax train AGENT --help` adds its own options.
 Flags override the config file, and what neither sets comes from the preset for the agent and env.
 """
 
 
 def train_command(arguments: Sequence[str]) -> int:
+    sys.path.append(str(Path.cwd()))  # so that `module:name` finds a file here
     flags = list(arguments)
     named = flags.pop(0) if flags and not flags[0].startswith("-") else None
     early = Parser(add_help=False)
@@ -45,7 +47,12 @@ def train_command(arguments: Sequence[str]) -> int:
     if agent is None and not {"-h", "--help"} & set(flags):
         raise UsageError(f"Name an agent first ({', '.join(AGENTS)}): rljax train dqn --env ENV")
     if agent is not None:
-        parser.add_options(f"{agent} options", agent_named(agent))
+        kind, for_loss = agent_named(agent), Parser(add_help=False)
+        for_loss.add_argument("--loss", type=text_or_none, default=from_file.get("loss"))
+        loss = for_loss.parse_known_args(flags)[0].loss
+        agent_option_names(kind, {"loss": loss})
+        parser.add_options(f"{agent} options", kind)
+        parser.add_options(f"options of {loss}", kind.loss_options(loss))
     given = parser.given(flags)
     del given["config"]
     settings = merge(from_file, given)
@@ -53,7 +60,6 @@ def train_command(arguments: Sequence[str]) -> int:
         raise UsageError("Name an env, as in --env CartPole-v1.")
     out = str(settings.pop("out", None) or _new_folder(str(agent), str(settings["env"])))
 
-    sys.path.append(str(Path.cwd()))  # so that `module:name` finds a file here
     run = train(agent, out=out, **settings)
     return 1 if run.summary["failures"] else 0
 

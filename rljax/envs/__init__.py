@@ -1,6 +1,6 @@
 """Batches of envs behind one interface, for use inside a compiled program."""
 
-from rljax.envs.gymnasium_source import EnvName, env_label
+from rljax.envs.gymnasium_source import EnvName
 from rljax.envs.interface import Backend, Envs, Score, Source, TimeStep
 from rljax.envs.lookup import env_family, find_source
 from rljax.envs.spec import ContinuousActions, DiscreteActions, EnvSpec
@@ -16,6 +16,5 @@ __all__ = [
     "Source",
     "TimeStep",
     "env_family",
-    "env_label",
     "find_source",
 ]

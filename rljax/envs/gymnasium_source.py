@@ -1,12 +1,10 @@
 """From a Gymnasium id, a function or a `module:name` to a source of Gymnasium envs."""
 
 import inspect
-import pkgutil
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import gymnasium
@@ -18,6 +16,7 @@ from rljax.envs.interface import Source
 from rljax.envs.spec import spec_from_spaces
 from rljax.errors import UsageError
 from rljax.options import Count, Options, refuse_unknown
+from rljax.references import import_users_module, imported, reference
 
 EnvName = str | Callable[..., gymnasium.Env]
 
@@ -26,15 +25,8 @@ class _Limit(Options):
     max_episode_steps: Count | None = None
 
 
-def env_label(env: EnvName) -> str:
-    """An id as it is, and a function as `module:name`."""
-    if isinstance(env, str):
-        return env
-    return f"{env.__module__}:{getattr(env, '__qualname__', f'<{type(env).__name__}>')}"
-
-
 def gymnasium_source(env: EnvName, options: Mapping[str, Any], stack: int) -> Source:
-    label, options = env_label(env), dict(options)
+    label, options = reference(env), dict(options)
     limit = _Limit(max_episode_steps=options.pop("max_episode_steps", None)).max_episode_steps
     if isinstance(env, str) and ":" in env:
         env = _imported(env)
@@ -71,13 +63,11 @@ def _registered(env_id: str) -> Callable[..., Any]:
 def _imported(name: str) -> EnvName:
     """A function from `module:function`, or an id from Gymnasium's own form, `module:id`."""
     module, _, inner = name.partition(":")
-    try:
-        import_module(module)
-        if inner in gymnasium.registry:
-            return inner
-        function = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise UsageError(f"Cannot import the env {name}: {error}.") from None
+    if all(part.isidentifier() for part in module.split(".")):
+        import_users_module(module, f"the env {name}")
+    if inner in gymnasium.registry:
+        return inner
+    function = imported(name, "env")
     if not callable(function):
         raise UsageError(f"{name} should be a function that returns a Gymnasium env.")
     return function

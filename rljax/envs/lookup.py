@@ -6,9 +6,10 @@ from typing import Any
 import gymnasium
 
 from rljax.envs.envpool_source import envpool_family, envpool_ids, envpool_source
-from rljax.envs.gymnasium_source import EnvName, env_label, gymnasium_source
+from rljax.envs.gymnasium_source import EnvName, gymnasium_source
 from rljax.envs.interface import Backend, Source
 from rljax.errors import UsageError, did_you_mean
+from rljax.references import reference
 
 
 def env_family(env: EnvName, backend: Backend) -> str:
@@ -29,7 +30,7 @@ def find_source(env: EnvName, backend: Backend, options: Mapping[str, Any], stac
         known = [*envpool_ids(), *gymnasium.registry]
         raise UsageError(f"Unknown env {env!r}.{did_you_mean(str(env), known)}")
     if backend not in ("auto", "gymnasium"):
-        raise UsageError(f"envpool does not have {env_label(env)}. Leave backend at auto.")
+        raise UsageError(f"envpool does not have {reference(env)}. Leave backend at auto.")
     return gymnasium_source(env, options, stack)
 
 

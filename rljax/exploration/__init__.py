@@ -1,6 +1,6 @@
-"""Ways to act other than greedily. Every env in the batch draws its own randomness."""
+"""Ways to choose actions. Every env in the batch draws its own randomness."""
 
-from rljax.exploration.discrete import epsilon_greedy
+from rljax.exploration.discrete import epsilon_greedy, greedy, softmax
 from rljax.exploration.noise import gaussian, ornstein_uhlenbeck
 
-__all__ = ["epsilon_greedy", "gaussian", "ornstein_uhlenbeck"]
+__all__ = ["epsilon_greedy", "gaussian", "greedy", "ornstein_uhlenbeck", "softmax"]

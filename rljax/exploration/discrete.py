@@ -1,13 +1,43 @@
-"""Exploration among discrete actions."""
+"""Exploration among discrete actions. `q` and `legal` are `[*batch, actions]`.
+
+An illegal action is never chosen, whatever its value. Where none is legal, the result is 0.
+"""
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from rljax.shapes import check_shapes, check_shapes_or_scalars
 
-def epsilon_greedy(key: Array, q: Array, epsilon: ArrayLike) -> Array:
-    """A uniform action with probability `epsilon`, else the best of `q`, `[*batch, actions]`."""
-    coin, choice = jax.random.uniform(key, (2, *q.shape[:-1]))
-    uniform = (choice * q.shape[-1]).astype(jnp.int32)
-    return jnp.where(coin < epsilon, uniform, q.argmax(-1).astype(jnp.int32))
+
+def greedy(q: Array, legal: Array | None = None) -> Array:
+    """The best action, or the first of several."""
+    check_shapes(q.shape, legal=legal)
+    if legal is not None:
+        lowest = jnp.finfo(jnp.result_type(q, float)).min
+        q = jnp.where(legal, jnp.maximum(q, lowest), -jnp.inf)
+    return jnp.argmax(q, -1).astype(jnp.int32)
+
+
+def epsilon_greedy(key: Array, q: Array, epsilon: ArrayLike, legal: Array | None = None) -> Array:
+    """A uniform action with probability `epsilon`, which may be `[*batch]`, else the best."""
+    check_shapes_or_scalars(q.shape[:-1], epsilon=epsilon)
+    best, (coin, choice) = greedy(q, legal), jax.random.uniform(key, (2, *q.shape[:-1]))
+    if legal is None:
+        uniform = (choice * q.shape[-1]).astype(jnp.int32)
+    else:
+        so_far = jnp.cumsum(legal != 0, -1)
+        uniform = greedy(so_far > (choice * so_far[..., -1])[..., None])
+    return jnp.where(coin < epsilon, uniform, best)
+
+
+def softmax(
+    key: Array, q: Array, temperature: ArrayLike = 1.0, legal: Array | None = None
+) -> Array:
+    """An action drawn in proportion to `exp(q / temperature)`. A temperature of 0 is greedy."""
+    check_shapes_or_scalars(q.shape[:-1], temperature=temperature)
+    # Relative to the best, so that the noise is not rounded away against large values.
+    best = jnp.take_along_axis(q, greedy(q, legal)[..., None], -1).astype(jnp.float32)
+    scale = jnp.broadcast_to(temperature, q.shape[:-1])[..., None]
+    return greedy(q - best + scale * jax.random.gumbel(key, q.shape), legal)

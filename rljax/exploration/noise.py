@@ -5,10 +5,12 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from rljax.shapes import check_shapes
+
 
 def gaussian(key: Array, shape: tuple[int, ...], sigma: ArrayLike) -> Array:
-    """Independent normal noise with standard deviation `sigma`."""
-    return jax.random.normal(key, shape, jnp.float32) * sigma
+    """Independent normal noise with standard deviation `sigma`, which may be per action."""
+    return jax.random.normal(key, shape, jnp.float32) * jnp.broadcast_to(sigma, shape)
 
 
 def ornstein_uhlenbeck(
@@ -18,4 +20,5 @@ def ornstein_uhlenbeck(
 
     It decays towards zero by the share `theta`, and restarts from zero where `first`, `[*batch]`.
     """
+    check_shapes(noise.shape[:-1], first=first)
     return (1 - theta) * jnp.where(first[..., None], 0, noise) + gaussian(key, noise.shape, sigma)

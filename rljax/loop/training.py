@@ -75,7 +75,7 @@ class TrainingLoop:
             ring = Ring.empty(row, capacity, spec.stack)
             _, names = jax.eval_shape(agent.learn, state, ring, step, zero, key)
             metrics = {name: jnp.zeros((), jnp.float32) for name in names}
-            failed_at = dict.fromkeys(("action", *names), zero + NEVER)
+            failed_at = dict.fromkeys(("action", *_vital(names)), zero + NEVER)
             episodes = Episodes.zeros(envs)
             return LoopState(
                 state, traced, key, ring, stacks, episodes, metrics, failed_at, zero, zero
@@ -139,7 +139,7 @@ class TrainingLoop:
             return (
                 agent,
                 jax.tree.map(jnp.add, sums, metrics),
-                self._flag(failed_at, metrics, ring.count),
+                self._flag(failed_at, _vital(metrics), ring.count),
             )
 
         # The ring is read but not carried, so XLA has no reason to copy it.
@@ -161,6 +161,11 @@ class TrainingLoop:
             return jnp.where(finite | (failed_at[name] != NEVER), failed_at[name], self._step(rows))
 
         return failed_at | {name: flag(name) for name in quantities}
+
+
+def _vital(metrics: dict[str, Array]) -> dict[str, Array]:
+    """The metrics that fail a seed when they are not finite. The others are only logged."""
+    return {name: x for name, x in metrics.items() if name.endswith(("loss", "grad_norm"))}
 
 
 def _key(key: Array, purpose: int, counter: Array) -> Array:

@@ -1,16 +1,37 @@
-"""Flax networks. Each takes stacked observations, `[batch, stack, *frame]`, and gives float32."""
+"""Flax modules. A network is a torso and a head, with float32 parameters and outputs."""
 
-from rljax.networks.heads import Actor, Critic, QNetwork
+from rljax.networks.dense import NoisyDense
+from rljax.networks.heads import (
+    CategoricalHead,
+    DeterministicHead,
+    GaussianHead,
+    ImplicitQuantileHead,
+    QHead,
+    QuantileHead,
+    ValueHead,
+)
 from rljax.networks.precision import fastest_image_dtype
-from rljax.networks.torsos import MLP, Flatten, NatureCNN, OneHot
+from rljax.networks.recurrent import GRU, LSTM
+from rljax.networks.torsos import MLP, Flatten, ImpalaCNN, NatureCNN, OneHot
+from rljax.networks.whole import Critic, Network
 
 __all__ = [
+    "GRU",
+    "LSTM",
     "MLP",
-    "Actor",
+    "CategoricalHead",
     "Critic",
+    "DeterministicHead",
     "Flatten",
+    "GaussianHead",
+    "ImpalaCNN",
+    "ImplicitQuantileHead",
     "NatureCNN",
+    "Network",
+    "NoisyDense",
     "OneHot",
-    "QNetwork",
+    "QHead",
+    "QuantileHead",
+    "ValueHead",
     "fastest_image_dtype",
 ]

@@ -1,4 +1,4 @@
-"""A dense layer whose gradient is written in the form that XLA runs fastest."""
+"""Dense layers, whose gradient is written in the form that XLA runs fastest."""
 
 import flax.linen as nn
 import jax
@@ -11,21 +11,48 @@ _FEWEST_ROWS_TO_ROUND = 16
 
 
 class Dense(nn.Module):
-    """`flax.linen.Dense` for `[batch, features]`. It has no forward-mode derivative."""
+    """`flax.linen.Dense`, but without a forward-mode derivative."""
 
     features: int
     kernel_init: nn.initializers.Initializer
     dtype: DTypeLike = jnp.float32  # of the arithmetic; parameters are always float32
+    bias_init: nn.initializers.Initializer = nn.initializers.zeros
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
         kernel = self.param("kernel", self.kernel_init, (x.shape[-1], self.features), jnp.float32)
-        bias = self.param("bias", nn.initializers.zeros, (self.features,), jnp.float32)
-        dtype = self.dtype if len(x) >= _FEWEST_ROWS_TO_ROUND else jnp.float32
-        return affine(x.astype(dtype), kernel, bias)
+        bias = self.param("bias", self.bias_init, (self.features,), jnp.float32)
+        rows = x.reshape(-1, x.shape[-1])
+        dtype = self.dtype if len(rows) >= _FEWEST_ROWS_TO_ROUND else jnp.float32
+        return _affine(rows.astype(dtype), kernel, bias).reshape(*x.shape[:-1], self.features)
 
 
-@jax.custom_vjp
+class NoisyDense(nn.Module):
+    """A dense layer with learned, factorised noise on its weights (Fortunato et al., 2018).
+
+    One draw from the `noise` random stream serves the whole batch. Without it there is no noise.
+    """
+
+    features: int
+    sigma: float = 0.5  # the noise's first scale, times the root of the number of inputs
+    dtype: DTypeLike = jnp.float32
+
+    @nn.compact
+    def __call__(self, x: Array) -> Array:
+        inputs = x.shape[-1]
+        uniform = nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform")
+        result = Dense(self.features, uniform, self.dtype, name="mean")(x)
+        if not (self.has_rng("noise") or self.is_initializing()):
+            return result
+        scale = nn.initializers.constant(self.sigma / inputs**0.5)
+        normal = jax.random.normal(self.make_rng("noise"), (inputs + self.features,), jnp.float32)
+        noise = jnp.expand_dims(jnp.sign(normal) * jnp.sqrt(jnp.abs(normal)), range(x.ndim - 1))
+        before, after = jnp.split(noise.astype(result.dtype), [inputs], -1)
+        # Scaling the input and the output is the outer product of noise, without forming it.
+        spread = Dense(self.features, scale, self.dtype, scale, name="sigma")(x * before)
+        return result + spread * after
+
+
 def affine(x: Array, kernel: Array, bias: Array) -> Array:
     return x @ kernel.astype(x.dtype) + bias[None].astype(x.dtype)
 
@@ -54,4 +81,5 @@ def _backward(saved: tuple[Array, Array], grad: Array) -> tuple[Array, Array, Ar
     return _contract(grad, kernel.astype(x.dtype), 1, x.dtype), *parameter_grads(x, grad)
 
 
-affine.defvjp(_forward, _backward)
+_affine = jax.custom_vjp(affine)
+_affine.defvjp(_forward, _backward)

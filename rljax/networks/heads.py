@@ -1,69 +1,110 @@
-"""Whole networks: an encoder, dense layers and a float32 output layer."""
+"""Heads, which turn features into float32 values or policies, in the layouts of `rljax.losses`."""
+
+from collections.abc import Sequence
 
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import DTypeLike
 
-from rljax.networks.dense import Dense
+from rljax.networks.dense import Dense, NoisyDense
 from rljax.networks.torsos import MLP
 
 
-def _output(x: Array, size: int) -> Array:
+def _output(x: Array, size: int, noise: float | None = None) -> Array:
     """A layer that starts near zero, so that first values and actions are not the seed's whim."""
     small = nn.initializers.variance_scaling(0.01, "fan_in", "uniform")
-    return Dense(size, small)(x.astype(jnp.float32))
+    layer = Dense(size, small) if noise is None else NoisyDense(size, noise)
+    return layer(x.astype(jnp.float32))
 
 
-class QNetwork(nn.Module):
-    """One value per action, optionally through a dueling head (Wang et al., 2016)."""
+class QHead(nn.Module):
+    """One value per action, `[*batch, actions]`."""
 
-    encoder: nn.Module
-    hidden_sizes: tuple[int, ...]
     num_actions: int
-    dueling: bool = False
-    layer_norm: bool = False
-    dtype: DTypeLike = jnp.float32
+    dueling: bool = False  # a state's value plus centred advantages (Wang et al., 2016)
+    noise: float | None = None  # the `sigma` of noisy layers
 
     @nn.compact
-    def __call__(self, observation: Array) -> Array:
-        x = MLP(self.hidden_sizes, self.layer_norm, self.dtype)(self.encoder(observation))
+    def __call__(self, features: Array) -> Array:
+        return self._per_action(features, 1)[..., 0]
+
+    def _per_action(self, features: Array, size: int) -> Array:
+        """`[*batch, actions, size]`."""
+        x = _output(features, (self.dueling + self.num_actions) * size, self.noise)
+        x = x.reshape(*x.shape[:-1], -1, size)
         if not self.dueling:
-            return _output(x, self.num_actions)
-        value, advantage = jnp.split(_output(x, 1 + self.num_actions), [1], -1)
-        return value + advantage - advantage.mean(-1, keepdims=True)
+            return x
+        value, advantage = jnp.split(x, [1], -2)
+        return value + advantage - advantage.mean(-2, keepdims=True)
 
 
-class Actor(nn.Module):
-    """A deterministic policy, with actions in [-1, 1]."""
+class CategoricalHead(QHead):
+    """Logits of each action's return, `[*batch, actions, atoms]`."""
 
-    encoder: nn.Module
-    hidden_sizes: tuple[int, ...]
+    num_atoms: int = 51
+
+    @nn.compact
+    def __call__(self, features: Array) -> Array:
+        return self._per_action(features, self.num_atoms)
+
+
+class QuantileHead(QHead):
+    """Quantiles of each action's return, `[*batch, quantiles, actions]`."""
+
+    num_quantiles: int = 200
+
+    @nn.compact
+    def __call__(self, features: Array) -> Array:
+        return self._per_action(features, self.num_quantiles).swapaxes(-1, -2)
+
+
+class ImplicitQuantileHead(QHead):
+    """Quantiles at any `fractions`, `[*batch, quantiles]`, as `[*batch, quantiles, actions]`.
+
+    Cosines of each fraction scale the features, and `hidden` follows (Dabney et al., 2018).
+    """
+
+    hidden: nn.Module = MLP((512,))
+    num_cosines: int = 64
+
+    @nn.compact
+    def __call__(self, features: Array, fractions: Array) -> Array:  # type: ignore[override]
+        multiples = jnp.expand_dims(jnp.arange(self.num_cosines), range(fractions.ndim))
+        cosines = jnp.cos(jnp.pi * multiples * fractions[..., None])
+        scale = MLP((features.shape[-1],), dtype=features.dtype)(cosines)
+        return self._per_action(self.hidden(features[..., None, :] * scale), 1)[..., 0]
+
+
+class ValueHead(nn.Module):
+    """One value, `[*batch]`."""
+
+    @nn.compact
+    def __call__(self, features: Array) -> Array:
+        return _output(features, 1)[..., 0]
+
+
+class DeterministicHead(nn.Module):
+    """An action in [-1, 1], `[*batch, action_size]`."""
+
     action_size: int
-    layer_norm: bool = False
-    dtype: DTypeLike = jnp.float32
 
     @nn.compact
-    def __call__(self, observation: Array) -> Array:
-        x = MLP(self.hidden_sizes, self.layer_norm, self.dtype)(self.encoder(observation))
-        return jnp.tanh(_output(x, self.action_size))
+    def __call__(self, features: Array) -> Array:
+        return jnp.tanh(_output(features, self.action_size))
 
 
-class Critic(nn.Module):
-    """The value of a continuous action, which joins after `action_layer` hidden layers."""
+class GaussianHead(nn.Module):
+    """The mean and the log standard deviation of an action, each `[*batch, action_size]`."""
 
-    encoder: nn.Module
-    hidden_sizes: tuple[int, ...]
-    action_layer: int = 0
-    layer_norm: bool = False
-    dtype: DTypeLike = jnp.float32
+    action_size: int
+    state_dependent: bool = True  # otherwise the deviations are parameters, as in PPO
+    log_std_range: Sequence[float] = (-20.0, 2.0)
 
     @nn.compact
-    def __call__(self, observation: Array, action: Array) -> Array:
-        before, after = (
-            self.hidden_sizes[: self.action_layer],
-            self.hidden_sizes[self.action_layer :],
-        )
-        x = MLP(before, self.layer_norm, self.dtype)(self.encoder(observation))
-        x = MLP(after, self.layer_norm, self.dtype)(jnp.concatenate([x, action], -1))
-        return _output(x, 1)[:, 0]
+    def __call__(self, features: Array) -> tuple[Array, Array]:
+        if self.state_dependent:
+            mean, log_std = jnp.split(_output(features, 2 * self.action_size), 2, -1)
+        else:
+            mean = _output(features, self.action_size)
+            log_std = self.param("log_std", nn.initializers.zeros, mean.shape[-1:], jnp.float32)
+        return mean, jnp.broadcast_to(log_std.clip(*self.log_std_range), mean.shape)

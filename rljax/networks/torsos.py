@@ -1,4 +1,6 @@
-"""Encoders, which turn an observation into a vector, and the dense layers that follow them."""
+"""Torsos, which turn observations into features, `[batch, features]`."""
+
+from collections.abc import Sequence
 
 import flax.linen as nn
 import jax
@@ -7,20 +9,24 @@ from jax import Array
 from jax.typing import DTypeLike
 
 from rljax.networks.convolution import Convolution
-from rljax.networks.dense import Dense
+from rljax.networks.dense import Dense, NoisyDense
 
 
 class MLP(nn.Module):
-    """Dense layers, each followed by an optional LayerNorm and a ReLU."""
+    """Dense layers on the last axis, each followed by an optional LayerNorm and a ReLU."""
 
-    sizes: tuple[int, ...]
+    sizes: Sequence[int]
     layer_norm: bool = False
     dtype: DTypeLike = jnp.float32  # of the arithmetic; parameters are always float32
+    noise: float | None = None  # the `sigma` of noisy layers
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
         for size in self.sizes:
-            x = Dense(size, nn.initializers.he_uniform(), self.dtype)(x)
+            if self.noise is None:
+                x = Dense(size, nn.initializers.he_uniform(), self.dtype)(x)
+            else:
+                x = NoisyDense(size, self.noise, self.dtype)(x)
             x = _activate(x, self.layer_norm)
         return x
 
@@ -45,25 +51,52 @@ class OneHot(nn.Module):
         return indicators.reshape(len(observation), -1)
 
 
-class NatureCNN(nn.Module):
-    """The three convolutions of Mnih et al. (2015), on frames of at least 36 x 36 pixels.
-
-    A frame is `[height, width]`, or has a channel axis at the end that `channels_last` names.
-    """
+class _Images(nn.Module):
+    """Takes `[batch, ..., height, width]`, or `[batch, ..., height, width, channels]`."""
 
     channels_last: bool = False
     scale: float = 255.0
     layer_norm: bool = False
     dtype: DTypeLike = jnp.float32
 
+    def _planes(self, observation: Array) -> Array:
+        x = jnp.moveaxis(observation, -1, -3) if self.channels_last else observation
+        return x.reshape(len(x), -1, *x.shape[-2:]).transpose(0, 2, 3, 1)
+
+
+class NatureCNN(_Images):
+    """The three convolutions of Mnih et al. (2015), on frames of at least 36 x 36 pixels."""
+
+    layers: Sequence[tuple[int, int, int]] = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+    """Each one's features, size and stride. The stride must divide the size."""
+
     @nn.compact
     def __call__(self, observation: Array) -> Array:
-        x = jnp.moveaxis(observation, -1, 2) if self.channels_last else observation
-        x = x.reshape(len(x), -1, *x.shape[-2:]).transpose(0, 2, 3, 1)
-        for features, size, stride, scale in (32, 8, 4, self.scale), (64, 4, 2, 1), (64, 3, 1, 1):
+        x, scale = self._planes(observation), self.scale
+        for features, size, stride in self.layers:
             x = Convolution(features, size, stride, self.dtype, 1 / scale)(x)
-            x = _activate(x, self.layer_norm)
+            x, scale = _activate(x, self.layer_norm), 1
         return x.reshape(len(x), -1)
+
+
+class ImpalaCNN(_Images):
+    """The residual network of Espeholt et al. (2018). Each stage halves the frame's sides."""
+
+    widths: Sequence[int] = (16, 32, 32)
+
+    @nn.compact
+    def __call__(self, observation: Array) -> Array:
+        def convolve(x: Array, width: int, scale: float = 1) -> Array:
+            padded = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
+            return Convolution(width, 3, 1, self.dtype, 1 / scale)(padded)
+
+        x, scale = self._planes(observation), self.scale
+        for width in self.widths:
+            x, scale = nn.max_pool(convolve(x, width, scale), (3, 3), (2, 2), "SAME"), 1
+            for _ in range(2):
+                inner = convolve(_activate(x, self.layer_norm), width)
+                x += convolve(nn.relu(inner), width)
+        return nn.relu(x).reshape(len(x), -1)
 
 
 def _activate(x: Array, layer_norm: bool) -> Array:

@@ -1,7 +1,18 @@
 """Experience on the device: a ring of time steps, and the ways to read it."""
 
+from rljax.replay.buffer import Replay
 from rljax.replay.frames import FrameStack
+from rljax.replay.priorities import Priorities
 from rljax.replay.ring import Ring, Row
 from rljax.replay.transitions import Transition, sample_uniform, transitions_at
 
-__all__ = ["FrameStack", "Ring", "Row", "Transition", "sample_uniform", "transitions_at"]
+__all__ = [
+    "FrameStack",
+    "Priorities",
+    "Replay",
+    "Ring",
+    "Row",
+    "Transition",
+    "sample_uniform",
+    "transitions_at",
+]

@@ -53,9 +53,8 @@ class Ring:
 
     @property
     def oldest(self) -> Array:
-        """The earliest time whose whole frame stack is still stored."""
-        lost = self.count - self.capacity
-        return jnp.where(lost > 0, lost + self.stack - 1, 0)
+        """The earliest time whose whole frame stack is sure to be stored."""
+        return jnp.maximum(self.count - self.capacity + self.stack - 1, 0)
 
     def add(self, row: Row) -> Self:
         """Append one row per env. Under `jit`, donate the ring and this happens in place."""

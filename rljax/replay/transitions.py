@@ -16,32 +16,45 @@ class Transition(NamedTuple):
     observation: Array
     action: Array
     reward: Array  # discounted sum over the steps
-    discount: Array  # gamma ** steps, or 0 if the episode terminated
+    terminated: Array
+    gamma: Array  # gamma ** steps
     next_observation: Array
-    valid: Array  # False for an episode's final row, from which no step was taken
+    weight: Array  # of its loss: 1, an importance weight, or 0 for a stand-in
+    index: Array  # type: ignore[assignment]  # [batch, 2]: its time and env
+
+    @property
+    def discount(self) -> Array:
+        return jnp.where(self.terminated, 0, self.gamma)
 
 
 def transitions_at(
-    ring: Ring, time: Array, env: Array, n_step: int, gamma: ArrayLike
+    ring: Ring, time: Array, env: Array, n_step: int, gamma: ArrayLike, weight: ArrayLike = 1.0
 ) -> Transition:
-    """The transitions from the rows at `time` and `env`, each cut at the end of its episode."""
+    """The transitions from the rows at `time` and `env`, each cut at the end of its episode.
+
+    No step was taken from an episode's final row, so another of the batch stands in for it.
+    Whatever a loss computes from the batch is then computed from real experience.
+    """
+    valid = (time + n_step < ring.count) & ~ring.at(time + 1, env).first
+    time, env = (jnp.where(valid, x, x[valid.argmax()]) for x in (time, env))
     ahead = jnp.arange(n_step)[:, None]
     later = ring.at(time[None] + 1 + ahead, env[None])
     steps = jnp.where(later.first, ahead, n_step).min(0)
-    reward = jnp.where(ahead < steps[None], gamma**ahead * later.reward, 0).sum(0)
     return Transition(
         observation=ring.observation(time, env),
         action=ring.at(time, env).action,
-        reward=reward,
-        discount=jnp.where(ring.at(time + steps, env).terminated, 0, gamma**steps),
+        reward=jnp.where(ahead < steps[None], gamma**ahead * later.reward, 0).sum(0),
+        terminated=ring.at(time + steps, env).terminated,
+        gamma=jnp.asarray(gamma**steps, jnp.float32),
         next_observation=ring.observation(time + steps, env),
-        valid=steps > 0,
+        weight=jnp.where(valid, weight, 0).astype(jnp.float32),
+        index=jnp.stack([time, env], -1),
     )
 
 
 def sample_uniform(ring: Ring, key: Array, size: int, n_step: int, gamma: ArrayLike) -> Transition:
-    """`size` transitions, with replacement. The ring must hold more than `n_step` rows."""
-    starts = ring.count - n_step - ring.oldest
+    """`size` transitions, with replacement. Until one is complete, every weight is 0."""
+    starts = jnp.maximum(ring.count - n_step - ring.oldest, 1)
     # The bias of the modulo is under one part in a thousand up to four million rows per env.
     time_bits, env_bits = jax.random.bits(key, (2, size), jnp.uint32)
     time = ring.oldest + (time_bits % starts.astype(jnp.uint32)).astype(jnp.int32)

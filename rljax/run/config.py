@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import Field, JsonValue, field_validator
 
 from rljax.agents import AGENTS, AgentOptions, Task
-from rljax.envs import Backend, EnvSpec, Source, env_family, env_label, find_source
+from rljax.envs import Backend, EnvSpec, Source, env_family, find_source
 from rljax.errors import UsageError, did_you_mean
 from rljax.options import Count, Options, SmallCount, Whole, refuse_unknown
+from rljax.references import imported, reference
 from rljax.run.presets import preset_values
 
 
@@ -72,8 +73,9 @@ class Config(NamedTuple):
     @classmethod
     def exactly(cls, kind: type[AgentOptions], values: Mapping[str, Any]) -> Self:
         """Validate flat `values`, with no preset beneath them."""
-        refuse_unknown(values, kind.model_fields | RunOptions.model_fields, kind.name)
-        own = {name: value for name, value in values.items() if name in kind.model_fields}
+        names = agent_option_names(kind, values)
+        refuse_unknown(values, [*names, *RunOptions.model_fields], kind.label())
+        own = {name: value for name, value in values.items() if name in names}
         run = RunOptions(**{name: value for name, value in values.items() if name not in own})
         if run.eval_every and not run.eval_episodes:
             raise UsageError("eval_every has no effect while eval_episodes is 0.")
@@ -88,30 +90,55 @@ class Config(NamedTuple):
             kind = agent_named(agent)
         _, run = cls.exactly(kind, given)
         family = env_family(run.env, run.backend)
-        preset = preset_values(kind.name, run.preset, family, env_label(run.env))
-        return cls.exactly(kind, merge(preset, given))
+        preset = preset_values(kind, run.preset, family, reference(run.env))
+        config = cls.exactly(kind, merge(preset, given))
+        for name, reason in config.agent.idle().items():
+            if name in given:
+                raise UsageError(f"{name} has no effect {reason}.")
+        return config
 
     def task(self, spec: EnvSpec) -> Task:
         return Task(spec, self.run.num_envs, self.run.total_steps)
 
     def as_dict(self) -> dict[str, Any]:
         """The flat form that a config file has."""
-        run = self.run.model_copy(update={"env": env_label(self.run.env)})
-        return {"agent": self.agent.name} | run.model_dump() | self.agent.model_dump(mode="json")
+        run = self.run.model_copy(update={"env": reference(self.run.env)})
+        return {"agent": self.agent.label()} | run.model_dump() | self.agent.as_dict()
+
+
+def agent_option_names(kind: type[AgentOptions], values: Mapping[str, Any]) -> list[str]:
+    """The options of an agent and its loss, which share one namespace with a run's."""
+    names = kind.names(values)
+    if taken := set(names) & {
+        *RunOptions.model_fields,
+        "agent",
+        "config",
+        "help",
+        "out",
+        "progress",
+    }:
+        raise UsageError(f"Every run has an option called {min(taken)}. Rename yours.")
+    return names
 
 
 def agent_named(name: object) -> type[AgentOptions]:
+    """A built-in agent, or the class that a `module:name` names."""
     if isinstance(name, type) and issubclass(name, AgentOptions):
         raise UsageError(f"The agent should be an instance: {name.__name__}(), not the class.")
+    if isinstance(name, str) and ":" in name:
+        kind = imported(name, "agent")
+        if not (isinstance(kind, type) and issubclass(kind, AgentOptions)):
+            raise UsageError(f"The agent {name} should be a subclass of rljax.agents.AgentOptions.")
+        return kind
     if str(name).lower() not in AGENTS:
         raise UsageError(f"Unknown agent {name!r}.{did_you_mean(str(name), AGENTS)}")
     return AGENTS[str(name).lower()]
 
 
 def merge(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
-    """`upper` over `lower`. Their `env_options` are merged one by one."""
+    """`upper` over `lower`. Groups of options, such as `env_options`, are merged one by one."""
     merged = {**lower, **upper}
-    below, above = lower.get("env_options"), upper.get("env_options")
-    if isinstance(below, Mapping) and isinstance(above, Mapping):
-        merged["env_options"] = {**below, **above}
+    for name, above in upper.items():
+        if isinstance(below := lower.get(name), Mapping) and isinstance(above, Mapping):
+            merged[name] = {**below, **above}
     return merged

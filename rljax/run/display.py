@@ -35,7 +35,7 @@ class Display:
         agent, run = self._config
         extensions = ", ".join(agent.extensions()) or "none"
         self.say(
-            f"{agent.name} on {source.spec.name}, {run.preset} preset; extensions: {extensions}"
+            f"{agent.label()} on {source.spec.name}, {run.preset} preset; extensions: {extensions}"
         )
         self.say(
             f"{run.total_steps:,} steps, {_count(run.num_seeds, 'seed')} x "

@@ -2,11 +2,13 @@
 
 import math
 from collections import deque
+from collections.abc import Iterable
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
+from rljax.errors import UsageError
 from rljax.loop import Episodes
 
 RECENT = 20  # episodes
@@ -52,3 +54,11 @@ class EpisodeLog:
 def mean(total: float, count: float) -> float | None:
     """None, which JSON can hold, if there is no finite mean."""
     return float(total / count) if count and math.isfinite(total) else None
+
+
+def refuse_taken_names(metrics: Iterable[str]) -> None:
+    """An agent's metrics share their rows with the run's own."""
+    own = {"step", "seed", "updates", "seconds", "steps_per_second", *EpisodeLog(1).take()[0]}
+    for name in metrics:
+        if name in own or name.startswith("eval_"):
+            raise UsageError(f"A metric called {name} is already logged. Rename yours.")

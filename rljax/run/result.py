@@ -3,6 +3,7 @@
 import json
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,12 +11,13 @@ from typing import Annotated, Any, Literal
 import jax
 from pydantic import Field
 
-from rljax.envs import EnvSpec
+from rljax.agents import AgentOptions
+from rljax.envs import EnvName, EnvSpec
 from rljax.errors import UsageError
 from rljax.options import Count, Options, SmallCount, Whole
 from rljax.run.checkpoints import load_weights
 from rljax.run.chunks import deferred_signals
-from rljax.run.config import Config, agent_named
+from rljax.run.config import Config, RunOptions, agent_named
 from rljax.run.config_file import read_config
 from rljax.run.evaluation import Evaluation, Evaluator
 from rljax.run.folder import RunFolder
@@ -31,12 +33,22 @@ class _EvaluateArguments(Options):
 
 @dataclass(frozen=True)
 class Run:
-    config: Config = field(repr=False)
+    config: dict[str, Any] = field(repr=False)  # as in config.yaml
     spec: EnvSpec = field(repr=False)
     params: Any = field(repr=False)  # each array has a leading axis of seeds
     metrics: list[dict[str, Any]] = field(repr=False)  # the rows of metrics.jsonl
     summary: dict[str, Any]
     path: Path | None
+    parts: dict[str, Any] = field(repr=False)  # objects to use in place of what `config` names
+
+    @cached_property
+    def _acting(self) -> Config:
+        """The settings without the loss and the optimiser, which acting need not import."""
+        values = self.config | self.parts
+        agent = values["agent"]
+        kind = type(agent) if isinstance(agent, AgentOptions) else agent_named(agent)
+        names = {*kind.model_fields, *RunOptions.model_fields} - {"loss", "optimizer"}
+        return Config.exactly(kind, {name: values[name] for name in values if name in names})
 
     def evaluate(
         self,
@@ -51,12 +63,12 @@ class Run:
         Episodes are cut off after `max_steps`, by default the run's `eval_max_steps`. The same
         `seed` plays the same episodes.
         """
-        cap = self.config.run.eval_max_steps if max_steps is None else max_steps
+        cap = self._acting.run.eval_max_steps if max_steps is None else max_steps
         given = _EvaluateArguments(episodes=episodes, max_steps=cap, num_envs=num_envs, seed=seed)
-        source = self.config.run.source()
+        source = self._acting.run.source()
         if source.spec != self.spec:
             raise UsageError(f"{self.spec.name} no longer has the spaces that this run learned on.")
-        evaluator = Evaluator(self.config, source, **given.given())
+        evaluator = Evaluator(self._acting, source, **given.given())
         with deferred_signals() as interruptions, closing(evaluator.envs):
             evaluation = evaluator(self.params, interruptions)
         if evaluation is None:
@@ -65,20 +77,32 @@ class Run:
 
     def policy(self, index: int = 0, which: Literal["last"] = "last") -> Policy:
         """The greedy policy of the seed at position `index`, with its last weights."""
-        seeds = self.config.run.num_seeds
+        seeds = self._acting.run.num_seeds
         if not -seeds <= index < seeds:
             raise UsageError(f"Bad index {index}: this run's seeds are at 0 to {seeds - 1}.")
         if which != "last":
             raise UsageError(f"Bad which {which!r}: a run keeps only its 'last' weights.")
-        agent = self.config.agent.build(self.config.task(self.spec))
+        agent = self._acting.agent.build(self._acting.task(self.spec))
         return Policy(agent, jax.tree.map(lambda x: x[index], self.params), self.spec)
 
 
-def load(path: str | PathLike[str]) -> Run:
-    """Read a run from its folder. Only `evaluate` needs the env."""
+def load(
+    path: str | PathLike[str],
+    *,
+    agent: AgentOptions | None = None,
+    network: Any = None,
+    env: EnvName | None = None,
+) -> Run:
+    """Read a run from its folder, which imports nothing that its config names.
+
+    `policy` imports a custom agent and network, and `evaluate` the env too. Pass here any that has
+    no importable name. Of `agent`, only the class is used.
+    """
     folder = RunFolder(Path(path).expanduser())
-    values = read_config(folder.config)
-    config = Config.exactly(agent_named(values.pop("agent", None)), values)
+    config = read_config(folder.config)
     params, spec = load_weights(folder.checkpoints)
     metrics = [json.loads(line) for line in folder.metrics.read_bytes().splitlines()]
-    return Run(config, spec, params, metrics, json.loads(folder.summary.read_bytes()), folder.path)
+    given = {"agent": agent, "network": network, "env": env}
+    parts = {name: part for name, part in given.items() if part is not None}
+    summary = json.loads(folder.summary.read_bytes())
+    return Run(config, spec, params, metrics, summary, folder.path, parts)

@@ -17,7 +17,7 @@ from rljax.run.config import Config
 from rljax.run.display import Display
 from rljax.run.evaluation import Evaluator
 from rljax.run.folder import RunFolder
-from rljax.run.metrics import EpisodeLog, mean
+from rljax.run.metrics import EpisodeLog, mean, refuse_taken_names
 from rljax.run.result import Run
 from rljax.run.trainer import Trainer
 
@@ -47,6 +47,7 @@ def train(
     with ExitStack() as stack:
         trainer, evaluator = Trainer(config, source), None
         stack.enter_context(closing(trainer.envs))
+        refuse_taken_names(trainer.shapes.metrics)
         if run.eval_episodes:
             evaluator = Evaluator(config, source, run.eval_episodes, run.eval_max_steps)
             stack.enter_context(closing(evaluator.envs))
@@ -100,7 +101,10 @@ class _Host:
                         folder.write_summary(summary)
             path = folder.path if folder else None
             self.display.conclude(summary, path)
-        return Run(self.config, trainer.envs.spec, params, self.metrics, summary, path)
+        agent, run = self.config
+        parts = {"agent": agent, "network": agent.network, "env": run.env}
+        config, spec = self.config.as_dict(), trainer.envs.spec
+        return Run(config, spec, params, self.metrics, summary, path, parts)
 
     def _train_until_stopped(self, interruptions: Sized) -> str:
         trainer, run = self.trainer, self.config.run

@@ -65,6 +65,15 @@ def test_epsilon_falls_linearly_and_then_stays():
     )
 
 
+@pytest.mark.parametrize(("layer", "inputs"), [(0, [4, 8, 16, 32]), (2, [3, 8, 17, 32])])
+def test_the_action_joins_the_critic_at_the_chosen_layer(layer, inputs):
+    trainer = make_trainer(
+        "ddpg", "Pendulum-v1", critic_hidden_sizes=(8, 16, 32), action_layer=layer
+    )
+    critic = jax.tree.leaves(trainer.shapes.agent.params["critic"])
+    assert sorted(p.shape[1] for p in critic if p.ndim == 3) == inputs
+
+
 def step_by_step(agent, env, **settings):
     """The agent's state after each step of one env."""
     trainer = make_trainer(agent, env, num_envs=1, learning_starts=1, **settings)
@@ -137,6 +146,7 @@ def test_pqn_targets_match_a_plain_q_lambda(overlap):
         ("pqn", "CartPole-v1", {"rollout_steps": 7, "overlap": True}, "cannot spread"),
         ("ddpg", "Pendulum-v1", {"action_layer": 2}, "none of the critic's 2 hidden layers"),
         ("ddpg", "Pendulum-v1", {"noise_theta": 0.2}, "no effect"),
+        ("dqn", "CartPole-v1", {"encoder": "impala"}, "shows no images"),
     ],
 )
 def test_settings_that_do_not_fit_together_are_refused(agent, env, settings, message):

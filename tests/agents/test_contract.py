@@ -84,9 +84,9 @@ def test_updates_and_envs_each_get_fresh_randomness(agent, spy):
     run_loop(agent, control_env(agent), total_steps=256, **settings)
     acted, read = spy
     # The envs of a batch do not depend on how full the ring is, so a reused key would repeat them.
-    # A replay agent reads each batch twice: its observations and its next observations.
+    # Each batch is read twice: its observations and its next observations.
     batches = {env.tobytes() for _, env, _ in read}
-    assert len(batches) == len(read) / (1 if agent.startswith("pqn") else 2) >= 16
+    assert len(batches) == len(read) / 2 >= 16
     actions = np.array([action for _, action in acted.values()])
     assert len({actions[:, env].tobytes() for env in range(4)}) == 4
     assert len({step.tobytes() for step in actions}) > 8

@@ -53,6 +53,6 @@ def test_the_action_offset_is_applied_once():
     )
     assert_allclose(run.policy()([A]), [[3]], atol=0.15)
     assert run.evaluate(episodes=1).mean > -(0.15**2)
-    for array in run.params["actor"]["params"]["Dense_0"].values():
+    for array in run.params["actor"]["params"]["head"]["Dense_0"].values():
         array[:] = 0
     assert np.array_equal(run.policy()([A]), [[4]])

@@ -20,7 +20,7 @@ def test_flag_file_and_python_give_the_same_run_and_its_config_runs_again(tmp_pa
     (tmp_path / "run.yaml").write_text("agent: dqn\nenv: CartPole-v1\ngamma: 0.9\ntotal_steps: 7")
     assert main(split("train dqn --env CartPole-v1 --gamma 0.9 --total-steps 2e3 --out flag")) == 0
     printed = capsys.readouterr().out.splitlines()
-    extensions = "dueling, double, tau 0.02, layer_norm, n_step 10"
+    extensions = "layer_norm, n_step 10, dueling, double, tau 0.02"
     assert printed[0] == f"dqn on CartPole-v1, default preset; extensions: {extensions}"
     assert printed[-2].startswith("Finished: 2,000 steps and 125 updates")
     assert main(split("train --config run.yaml --total-steps 2_000 --out file")) == 0
@@ -42,8 +42,8 @@ def test_each_kind_of_flag_reaches_the_config(tmp_path):
     assert main(f"train dqn --env CartPole-v1 --total-steps 80 {flags}".split()) == 0
     (folder,) = (tmp_path / "runs").iterdir()
     run = rljax.load(folder)
-    agent = run.config.agent
-    assert (agent.hidden_sizes, agent.double, agent.max_grad_norm) == ((8, 9, 10), False, None)
+    found = [run.config[name] for name in ("hidden_sizes", "double", "max_grad_norm")]
+    assert found == [[8, 9, 10], False, None]
     assert run.summary["eval_returns"] == [5]
 
 

@@ -1,9 +1,10 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 
-from rljax.exploration import epsilon_greedy, ornstein_uhlenbeck
+from rljax.exploration import epsilon_greedy, greedy, ornstein_uhlenbeck, softmax
 
 KEY = jax.random.key(0)
 
@@ -23,3 +24,27 @@ def test_ornstein_uhlenbeck_noise_settles_at_its_stationary_spread():
     for key in jax.random.split(KEY, 40):
         noise = ornstein_uhlenbeck(key, noise, first, 0.3, 0.15)
     assert_allclose(noise.std(), 0.3 / np.sqrt(1 - 0.85**2), rtol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("choose", "expected"),
+    [
+        (lambda q, legal: greedy(q, legal), [0, 0, 0, 1]),
+        (lambda q, legal: epsilon_greedy(KEY, q, 0.5, legal), [0, 0.25, 0, 0.75]),
+        (lambda q, legal: softmax(KEY, q, 2.0, legal), [0, 0.2, 0, 0.8]),
+        (lambda q, legal: softmax(KEY, q, 0.0, legal), [0, 0, 0, 1]),
+    ],
+)
+def test_only_legal_actions_are_chosen(choose, expected):
+    q = jnp.tile(jnp.array([jnp.nan, 0, 100, 2 * np.log(4)]), (200, 200, 1))
+    legal = jnp.tile(jnp.array([0, 1, 0, 1], jnp.int8), (200, 200, 1))
+    counts = np.bincount(choose(q, legal).ravel(), minlength=4)
+    assert_allclose(counts / 40_000, expected, rtol=0.04)
+    assert not choose(q, 0 * legal).any()
+    with pytest.raises(ValueError, match="legal has shape"):
+        choose(q, legal[0])
+
+
+def test_softmax_splits_a_tie_between_huge_values():
+    actions = softmax(KEY, jnp.tile(jnp.array([1e30, 0, 1e30]), (10_000, 1)))
+    assert_allclose(np.bincount(actions) / 10_000, [0.5, 0, 0.5], rtol=0.04)

@@ -37,7 +37,7 @@ def test_updates_follow_steps_per_update_whatever_the_envs(
     }
     trainer, _ = run_loop("dqn", "CartPole-v1", total_steps=400, learning_starts=40, **settings)
     assert trainer.steps == 400
-    assert trainer.updates == trainer.state.agent.opt_state.count[0] == updates
+    assert trainer.updates == trainer.state.agent.opt_state[0].count[0] == updates
 
 
 @each_algorithm

@@ -3,8 +3,23 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
-from rljax.networks import Critic, Flatten, NatureCNN, OneHot, QNetwork
+from rljax.networks import (
+    GRU,
+    LSTM,
+    MLP,
+    CategoricalHead,
+    GaussianHead,
+    ImpalaCNN,
+    ImplicitQuantileHead,
+    NatureCNN,
+    Network,
+    NoisyDense,
+    OneHot,
+    QHead,
+    QuantileHead,
+)
 from rljax.networks.convolution import Convolution
 from rljax.networks.dense import Dense
 from tests.harness import assert_trees_equal
@@ -17,7 +32,7 @@ INIT = nn.initializers.he_uniform()
 @pytest.mark.parametrize(
     ("ours", "plain", "shape"),
     [
-        (Dense(5, INIT), nn.Dense(5), (32, 7)),
+        (Dense(5, INIT), nn.Dense(5), (8, 4, 7)),
         (Dense(5, INIT), nn.Dense(5), (2_000, 7)),
         (Convolution(5, 8, 4), nn.Conv(5, (8, 8), 4, "VALID"), (3, 84, 86, 4)),
         (Convolution(5, 4, 2), nn.Conv(5, (4, 4), 2, "VALID"), (2, 9, 12, 3)),
@@ -43,7 +58,9 @@ def test_fast_layers_match_flax_in_value_and_gradient(ours, plain, shape, dtype,
 
 
 def test_the_nature_cnn_has_the_published_size_and_gives_float32():
-    network = QNetwork(NatureCNN(dtype=jnp.bfloat16), (512,), 6, dtype=jnp.bfloat16)
+    network = Network(
+        nn.Sequential([NatureCNN(dtype=jnp.bfloat16), MLP((512,), dtype=jnp.bfloat16)]), QHead(6)
+    )
     q, params = jax.eval_shape(network.init_with_output, KEY, jnp.zeros((32, 4, 84, 84), jnp.uint8))
     # (8*8*4 + 1)*32 + (4*4*32 + 1)*64 + (3*3*64 + 1)*64 + (7*7*64 + 1)*512 + (512 + 1)*6
     assert sum(p.size for p in jax.tree.leaves(params)) == 1_687_206
@@ -60,15 +77,94 @@ def test_pixels_are_scaled_and_channels_may_come_last():
 
 def test_a_dueling_head_adds_the_value_to_centred_advantages():
     params = {"params": {"Dense_0": {"kernel": jnp.array([[10.0, 1, 3]]), "bias": jnp.zeros(3)}}}
-    q = QNetwork(Flatten(), (), 2, dueling=True).apply(params, jnp.ones((1, 1, 1)))
+    q = QHead(2, dueling=True).apply(params, jnp.ones((1, 1)))
     assert q.tolist() == [[9, 11]]
 
 
-@pytest.mark.parametrize(("layer", "inputs"), [(0, [5, 8, 16, 32]), (2, [3, 8, 18, 32])])
-def test_the_action_joins_the_critic_at_the_chosen_layer(layer, inputs):
-    critic = Critic(Flatten(), (8, 16, 32), layer)
-    params = jax.eval_shape(critic.init, KEY, jnp.zeros((1, 1, 3)), jnp.zeros((1, 2)))
-    assert sorted(p.shape[0] for p in jax.tree.leaves(params) if p.ndim == 2) == inputs
+def test_distributional_heads_centre_advantages_over_actions_in_their_own_layouts():
+    kernel = jnp.array([[10.0, 20, 30, 1, 2, 3, 3, 6, 9]])  # the value's three, then each action's
+    params = {"params": {"Dense_0": {"kernel": kernel, "bias": jnp.zeros(9)}}}
+    expected = np.array([[[9, 18, 27], [11, 22, 33]]])
+    assert_allclose(CategoricalHead(2, True, num_atoms=3).apply(params, jnp.ones((1, 1))), expected)
+    quantiles = QuantileHead(2, True, num_quantiles=3).apply(params, jnp.ones((1, 1)))
+    assert_allclose(quantiles, expected.swapaxes(1, 2))
+
+
+def test_implicit_quantiles_scale_the_features_by_cosines_of_each_fraction():
+    embedding = {"Dense_0": {"kernel": jnp.array([[2.0], [1.0]]), "bias": jnp.zeros(1)}}
+    params = {
+        "MLP_0": embedding,
+        "Dense_0": {"kernel": jnp.array([[1.0, -1]]), "bias": jnp.zeros(2)},
+    }
+    head = ImplicitQuantileHead(2, hidden=MLP(()), num_cosines=2)
+    quantiles = head.apply({"params": params}, jnp.array([[5.0]]), jnp.array([[0, 0.5, 1]]))
+    # 5 * (2 + cos(pi * fraction))
+    assert_allclose(quantiles, [[[15, -15], [10, -10], [5, -5]]], atol=1e-5)
+
+
+def test_noisy_weights_have_factorised_noise_and_none_without_a_key():
+    layer, x = NoisyDense(2, sigma=0.5), jnp.eye(5, 4)  # rows of the kernel plus the bias, the bias
+    params = layer.init(KEY, x)
+    draw = jax.vmap(lambda key: layer.apply(params, x, rngs={"noise": key}))
+    noise = np.array(draw(jax.random.split(KEY, 20_000)) - layer.apply(params, x)[None])
+    assert_allclose(layer.apply(params, x)[:4], params["params"]["mean"]["kernel"])
+    kernel, bias = noise[:, :4] - noise[:, 4:], noise[:, 4]
+    # The scale is 0.5 / sqrt(4), and each factor's variance E|z| = sqrt(2 / pi).
+    assert_allclose(bias.var(0), np.sqrt(2 / np.pi) / 16, rtol=0.05)
+    assert_allclose(kernel.var(0), 2 / np.pi / 16, rtol=0.05)
+    assert_allclose(np.linalg.det(kernel[:, :2]), 0, atol=1e-5)
+
+
+@pytest.mark.parametrize("state_dependent", [False, True])
+def test_a_gaussian_head_bounds_its_deviation(state_dependent):
+    head, x = GaussianHead(3, state_dependent), jnp.ones((4, 2))
+    params = jax.tree.map(lambda p: jnp.full_like(p, 100), head.init(KEY, x))
+    mean, log_std = head.apply(params, x)
+    assert (mean.tolist(), log_std.tolist()) == ([[300] * 3] * 4, [[2] * 3] * 4)
+
+
+def test_the_impala_cnn_matches_one_made_of_flax_convolutions():
+    frames = np.random.default_rng(0).integers(0, 256, (2, 3, 13, 10), np.uint8)
+    params = jax.jit(ImpalaCNN(widths=(4, 5)).init)(KEY, frames)
+    layers = (params["params"][f"Convolution_{index}"] for index in range(10))
+
+    def convolve(x):
+        layer = next(layers)
+        return nn.Conv(len(layer["bias"]), (3, 3)).apply({"params": layer}, x)
+
+    x = frames.transpose(0, 2, 3, 1) / np.float32(255)
+    for _ in range(2):
+        x = nn.max_pool(convolve(x), (3, 3), (2, 2), "SAME")
+        for _ in range(2):
+            x += convolve(nn.relu(convolve(nn.relu(x))))
+    features = jax.jit(ImpalaCNN(widths=(4, 5)).apply)(params, frames)
+    assert_trees_equal(features, nn.relu(x).reshape(2, 4 * 3 * 5), 1e-3)
+
+
+@pytest.mark.parametrize("core", [GRU(3), LSTM(3)])
+def test_a_core_remembers_within_an_episode_only_and_steps_as_it_unrolls(core):
+    x, first = jax.random.normal(KEY, (5, 2, 4)), np.zeros((5, 2), bool)
+    first[3, 0] = True
+    params = core.init(KEY, core.initial(2), x, first)
+    last, outputs = core.apply(params, core.initial(2), x, first)
+    _, afresh = core.apply(params, core.initial(2), x[3:], np.zeros((2, 2), bool))
+    assert_allclose(outputs[3:, 0], afresh[:, 0], atol=1e-6)
+    assert abs(outputs[3:, 1] - afresh[:, 1]).min() > 1e-4
+    memory = core.initial(2)
+    for time in range(5):
+        memory, output = core.apply(params, memory, x[time], first[time])
+        assert_allclose(output, outputs[time], atol=1e-6)
+    assert_allclose(memory, last, atol=1e-6)
+
+
+def test_second_derivatives_match_flax():
+    x = jax.random.normal(KEY, (2, 3))
+    params = nn.Dense(2).init(KEY, x)
+    hessians = [
+        jax.hessian(lambda p, layer=layer: jnp.tanh(layer.apply(p, x)).sum())(params)
+        for layer in (Dense(2, INIT), nn.Dense(2))
+    ]
+    assert_trees_equal(*hessians, 1e-5)
 
 
 def test_one_hot_counts_from_the_first_category():

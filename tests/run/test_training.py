@@ -38,7 +38,7 @@ def test_the_folder_holds_the_whole_run(tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == names
     loaded = rljax.load(tmp_path)
     assert (loaded.summary, loaded.metrics, loaded.spec) == (run.summary, run.metrics, run.spec)
-    assert loaded.config.as_dict() == run.config.as_dict()
+    assert loaded.config == run.config
     assert_trees_equal(loaded.params, run.params)
     assert (run.summary["steps"], run.summary["updates"]) == (300, 300 - 16)
     assert 0 < run.summary["compile_seconds"] < run.summary["seconds"]

@@ -1,0 +1,146 @@
+"""The options that all agents have, among them the parts that a user can replace."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from jax import Array
+from pydantic import ConfigDict, Field, JsonValue
+
+from rljax.agents.agent import Agent, Task
+from rljax.agents.custom_loss import CustomLoss
+from rljax.agents.custom_network import recipe
+from rljax.agents.custom_optimizer import BUILT_IN, takes_learning_rate
+from rljax.options import Options, Positive, Proportion, SmallCount
+from rljax.references import reference
+
+LayerSizes = Annotated[tuple[SmallCount, ...], Field(max_length=64)]
+
+
+class AgentOptions(Options):
+    """An algorithm's settings. In a run, those that the user leaves unset come from a preset."""
+
+    model_config = ConfigDict(extra="allow")  # the options of a custom loss
+
+    name: ClassVar[str]
+    """Of a built-in agent."""
+    sized_by: ClassVar[str] = "num_envs"
+    """The option that sets how much experience is stored."""
+    traced: ClassVar[tuple[str, ...]] = ("gamma", "learning_rate")
+    """Numbers that shape neither arrays nor timing. `build` may find tracers in their place."""
+    replaceable: ClassVar[tuple[str, ...]] = ()
+    """Those of network, optimizer and loss that `build` honours. The others are refused."""
+    loss_inputs: ClassVar[tuple[str, ...]] = (
+        "batch",
+        "online",
+        "target",
+        "standard",
+        "key",
+        "step",
+    )
+    """What a custom loss can ask for."""
+    of_network: ClassVar[tuple[str, ...]] = ("hidden_sizes", "layer_norm", "encoder", "precision")
+    of_loss: ClassVar[tuple[str, ...]] = ()
+    """The options that shape only the agent's own network, and only its own loss."""
+
+    gamma: Proportion = 0.99
+    """Discount factor."""
+    learning_rate: Positive = 1e-3
+    """Step size of the optimiser."""
+    anneal_learning_rate: bool = False
+    """Lower the learning rate linearly, to zero at total_steps."""
+    optimizer: Any = "adam"
+    """adam, radam, rmsprop (centred, decay 0.95), or module:name of an optax optimiser."""
+    optimizer_epsilon: Positive = 1e-8
+    """The small number in the optimiser's denominator."""
+    max_grad_norm: Positive | None = None
+    """Clip gradients to this global norm."""
+    hidden_sizes: LayerSizes = (256, 256)
+    """Widths of the dense layers. For images they follow the encoder."""
+    layer_norm: bool = False
+    """Normalise each hidden layer."""
+    encoder: Literal["nature", "impala"] = "nature"
+    """The convolutions for images."""
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    """Arithmetic of hidden layers. auto is bfloat16 for images where that is faster."""
+    network: Any = None
+    """module:name of a flax module that turns observations into features, in place of ours."""
+    network_options: dict[str, JsonValue] = Field(default_factory=dict)
+    """Arguments for that module's constructor."""
+    loss: Any = None
+    """module:name of a loss, in place of the agent's. Its own options become flags."""
+
+    def __init__(self, /, **given: Any) -> None:
+        options = self.loss_options(given.get("loss"))
+        own = options(**{name: given[name] for name in given if name in options.model_fields})
+        super().__init__(**given | dict(own))
+
+    @abstractmethod
+    def build(self, task: Task) -> Agent:
+        """The agent for `task`. Raises `UsageError` if they do not suit each other."""
+
+    @classmethod
+    def label(cls) -> str:
+        return cls.name if cls.__module__.startswith(f"{__package__}.") else reference(cls)
+
+    @classmethod
+    def names(cls, given: Mapping[str, Any]) -> list[str]:
+        return [*cls.model_fields, *cls.loss_options(given.get("loss")).model_fields]
+
+    @classmethod
+    def loss_options(cls, loss: Any) -> type[Options]:
+        return Options if loss is None else cls._custom(loss).options()
+
+    def custom_loss(self) -> CustomLoss | None:
+        return None if self.loss is None else self._custom(self.loss)
+
+    @classmethod
+    def _custom(cls, loss: Any) -> CustomLoss:
+        return CustomLoss(loss, cls.loss_inputs, cls.model_fields)
+
+    def replacements(self) -> dict[str, Any]:
+        """The parts that are the user's own."""
+        optimizer = None if reference(self.optimizer) in BUILT_IN else self.optimizer
+        parts = {"network": self.network, "optimizer": optimizer, "loss": self.loss}
+        return {name: part for name, part in parts.items() if part is not None}
+
+    def idle(self) -> dict[str, str]:
+        """The options that have no effect beside the others, and when. Setting one is refused."""
+        replaced, idle = self.replacements(), {"network_options": "without a network of your own"}
+        if "network" in replaced:
+            idle = dict.fromkeys(self.of_network, "with a network of your own")
+        if "optimizer" in replaced:
+            names = ["optimizer_epsilon", "max_grad_norm"]
+            if not takes_learning_rate(self.optimizer):
+                names += [name for name in type(self).model_fields if "learning_rate" in name]
+            idle |= dict.fromkeys(names, "with this optimizer, which has its own settings")
+        if (loss := self.custom_loss()) and "standard" not in loss.wanted:
+            unread = (name for name in self.of_loss if name not in loss.wanted)
+            idle |= dict.fromkeys(unread, "with a loss that asks for neither it nor `standard`")
+        ignored = (name for name in replaced if name not in self.replaceable)
+        return idle | dict.fromkeys(ignored, "unless the agent lists it in `replaceable`")
+
+    def published(self) -> dict[str, Any]:
+        """The settings that make this the algorithm as it was first published."""
+        return {}
+
+    def extensions(self) -> list[str]:
+        """Where these settings depart from the published ones."""
+        published, values = self.published(), self.as_dict()
+        changed = {k: v for k, v in values.items() if k in published and v != published[k]}
+        changed |= {name: values[name] for name in self.replacements()}
+        return [name if value is True else f"{name} {value}" for name, value in changed.items()]
+
+    def as_dict(self) -> dict[str, Any]:
+        """The options that have an effect, as a config file holds them."""
+        replaced = self.replacements()
+        named = {name: reference(part) for name, part in replaced.items()}
+        if "network" in replaced:
+            named |= recipe(self.network, self.network_options)
+        return self.model_copy(update=named).model_dump(mode="json", exclude=set(self.idle()))
+
+    def traced_values(self) -> dict[str, float]:
+        return {name: value for name, value in self if name in self.traced and value is not None}
+
+    def with_traced(self, values: Mapping[str, Array]) -> Self:
+        return self.model_copy(update=values)

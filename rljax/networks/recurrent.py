@@ -1,0 +1,58 @@
+"""Recurrent cores, whose memory is one array and starts from zero with each episode."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jax import Array
+
+from rljax.shapes import check_shapes
+
+
+class _Core(nn.Module):
+    size: int  # of the output
+
+    @property
+    def memory_size(self) -> int:
+        return self.size
+
+    def initial(self, batch: int) -> Array:
+        return jnp.zeros((batch, self.memory_size), jnp.float32)
+
+    @nn.compact
+    def __call__(self, memory: Array, x: Array, first: Array) -> tuple[Array, Array]:
+        """The last memory and each output. `x` is `[batch, features]`, or has a time axis first.
+
+        The memory is cleared before each input that is the `first` of an episode.
+        """
+        check_shapes(x.shape[:-1], first=first)
+        check_shapes((x.shape[-2], self.memory_size), memory=memory)
+
+        def step(core: _Core, memory: Array, x: Array, first: Array) -> tuple[Array, Array]:
+            return core._step(jnp.where(first[:, None], 0, memory), x.astype(jnp.float32))
+
+        if x.ndim == 2:
+            return step(self, memory, x, first)
+        unroll = nn.scan(step, variable_broadcast="params", split_rngs={"params": False})
+        return unroll(self, memory, x, first)
+
+    def _step(self, memory: Array, x: Array) -> tuple[Array, Array]:
+        raise NotImplementedError
+
+
+class GRU(_Core):
+    """A gated recurrent unit (Cho et al., 2014)."""
+
+    def _step(self, memory: Array, x: Array) -> tuple[Array, Array]:
+        return nn.GRUCell(self.size, name="cell")(memory, x)
+
+
+class LSTM(_Core):
+    """Long short-term memory (Hochreiter and Schmidhuber, 1997): the cell, then the output."""
+
+    @property
+    def memory_size(self) -> int:
+        return 2 * self.size
+
+    def _step(self, memory: Array, x: Array) -> tuple[Array, Array]:
+        cell, output = jnp.split(memory, 2, -1)
+        parts, output = nn.OptimizedLSTMCell(self.size, name="cell")((cell, output), x)
+        return jnp.concatenate(parts, -1), output

@@ -1,0 +1,47 @@
+"""A user's functions and classes, named as `module:name` in flags and files."""
+
+import sys
+from contextlib import suppress
+from importlib import import_module
+from operator import attrgetter
+from typing import Any
+
+from rljax.errors import UsageError
+
+
+def reference(thing: Any) -> str:
+    """Text as it is, and else `module:name`, with the name in `<>` if it would not import."""
+    if isinstance(thing, str):
+        return thing
+    module = getattr(thing, "__module__", type(thing).__module__)
+    name = getattr(thing, "__qualname__", type(thing).__qualname__)
+    with suppress(AttributeError, KeyError):
+        if attrgetter(name)(sys.modules[module]) is thing:
+            return f"{module}:{name}"
+    return f"{module}:<{name.rpartition('.')[2].strip('<>')}>"
+
+
+def imported(thing: Any, role: str) -> Any:
+    """What a `module:name` names. Anything but text is already that."""
+    if not isinstance(thing, str):
+        return thing
+    module, _, name = thing.partition(":")
+    if name.startswith("<"):
+        raise UsageError(f"The {role} {thing} has no name to import. In Python, pass it again.")
+    if not all(part.isidentifier() for part in (*module.split("."), *name.split("."))):
+        raise UsageError(f"Bad {role} {thing!r}: should be module:name, as in idea:my_{role}.")
+    loaded = import_users_module(module, f"the {role} {thing}")
+    try:
+        return attrgetter(name)(loaded)
+    except AttributeError as error:
+        raise UsageError(f"Cannot import the {role} {thing}: {error}.") from None
+
+
+def import_users_module(module: str, purpose: str) -> Any:
+    """A missing module is bad input. A fault inside one keeps its traceback."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        if not f"{module}.".startswith(f"{error.name}."):
+            raise
+        raise UsageError(f"Cannot import {purpose}: {error}.") from None

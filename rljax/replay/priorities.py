@@ -1,0 +1,66 @@
+"""Prioritised sampling from a ring (Schaul et al., 2016)."""
+
+from typing import NamedTuple, Self
+
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from rljax.replay.ring import Ring
+from rljax.replay.sum_tree import SumTree
+from rljax.replay.transitions import Transition, transitions_at
+from rljax.shapes import check_shapes
+
+
+class Priorities(NamedTuple):
+    """Each row's share of the samples, which is zero unless a whole transition starts there."""
+
+    tree: SumTree
+    highest: Array  # the largest share so far, which new transitions get
+
+    @classmethod
+    def empty(cls, capacity: int, num_envs: int) -> Self:
+        return cls(SumTree.zeros(capacity * num_envs), jnp.ones((), jnp.float32))
+
+    def admit(self, ring: Ring, n_step: int) -> "Priorities":
+        """Call after each `ring.add`: it completes one row's transitions and ruins another's."""
+        env, completed = jnp.arange(ring.num_envs), ring.count - 1 - n_step
+        time = jnp.stack([ring.oldest - 1, completed])[:, None]
+        share = jnp.where(ring.at(completed + 1, env).first, 0, self.highest)
+        tree = self.tree.set(
+            _leaf(ring, time, env[None]).ravel(),
+            jnp.concatenate([jnp.zeros_like(share), share]),
+            where=jnp.repeat(time >= 0, ring.num_envs),
+        )
+        return self._replace(tree=tree)
+
+    def sample(
+        self, ring: Ring, key: Array, size: int, n_step: int, gamma: ArrayLike, beta: ArrayLike
+    ) -> Transition:
+        """`size` transitions, weighted by `probability ** -beta` over the batch's largest."""
+        leaf = self.tree.sample(key, size)
+        slot, env = jnp.divmod(leaf, ring.num_envs)
+        time, share = ring.oldest + (slot - ring.oldest) % ring.capacity, self.tree.get(leaf)
+        weight = jnp.where(share > 0, (share.min() / share) ** beta, 0)
+        return transitions_at(ring, time, env, n_step, gamma, weight)
+
+    def update(
+        self, ring: Ring, index: Array, priority: Array, n_step: int, alpha: ArrayLike
+    ) -> "Priorities":
+        """Give sampled transitions the share `|priority| ** alpha`, and none for a priority of 0.
+
+        Those overwritten since are left alone, as are those whose priority is not finite.
+        """
+        check_shapes(index.shape[:-1], priority=priority)
+        (time, env), priority = index.reshape(-1, 2).T, priority.ravel().astype(jnp.float32)
+        share = jnp.where(priority == 0, 0, jnp.abs(priority) ** alpha)
+        leaf = _leaf(ring, time, env)
+        # A batch from a replay without transitions names rows that must never be drawn.
+        stored = (time >= ring.oldest) & (time + n_step < ring.count)
+        wanted = stored & ~ring.at(time + 1, env).first & jnp.isfinite(priority)
+        highest = jnp.maximum(self.highest, jnp.where(wanted, share, 0).max())
+        return Priorities(self.tree.set(leaf, share, wanted), highest)
+
+
+def _leaf(ring: Ring, time: Array, env: Array) -> Array:
+    return time % ring.capacity * ring.num_envs + env
