@@ -10,7 +10,7 @@ import optax
 
 import rljax
 from rljax import exploration, losses
-from rljax.agents import Agent, Bound, Optimizer, ReplayOptions, objective, require_actions, torso
+from rljax.agents import Agent, Bound, Objective, Optimizer, ReplayOptions, require_actions, torso
 from rljax.envs import DiscreteActions
 from rljax.networks import Network, QHead
 from rljax.options import Positive
@@ -54,7 +54,8 @@ class ExpectedSarsa(ReplayOptions):
                     q, batch.action, batch.reward, batch.discount, next_q, probs
                 )
                 inputs = dict(batch=batch, online=online, target=target, key=key, step=step)
-                return objective(self, losses.huber_loss(error), {"error": abs(error)}, **inputs)
+                objective = Objective(self, losses.huber_loss(error), **inputs)
+                return objective.mean({"error": abs(error)})
 
             params, opt_state, metrics = optimizer.step(loss, state.params, state.opt_state, step)
             target_params = optax.incremental_update(params, state.target_params, 0.02)

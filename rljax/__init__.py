@@ -6,16 +6,40 @@ from typing import TYPE_CHECKING, Any
 from rljax.errors import TrainingError, UsageError
 
 if TYPE_CHECKING:
-    from rljax.agents import DDPG, DQN, PQN
+    from rljax.agents import (
+        A2C,
+        C51,
+        DDPG,
+        DQN,
+        IQN,
+        PPO,
+        PQN,
+        QRDQN,
+        SAC,
+        TD3,
+        Rainbow,
+        Reinforce,
+        TabularQ,
+    )
     from rljax.run import Evaluation, Policy, Run, load, train
 
 __all__ = [
+    "A2C",
+    "C51",
     "DDPG",
     "DQN",
+    "IQN",
+    "PPO",
     "PQN",
+    "QRDQN",
+    "SAC",
+    "TD3",
     "Evaluation",
     "Policy",
+    "Rainbow",
+    "Reinforce",
     "Run",
+    "TabularQ",
     "TrainingError",
     "UsageError",
     "load",

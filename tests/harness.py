@@ -11,32 +11,50 @@ from rljax.run.config import Config
 from rljax.run.trainer import Trainer
 
 _REPLAY = {"learning_starts": 16, "batch_size": 32, "steps_per_update": 1, "n_step": 1, "tau": 0.1}
-_PQN = {"rollout_steps": 4, "num_minibatches": 2, "num_epochs": 4}
+_ROLLOUT = {"rollout_steps": 4, "num_minibatches": 2, "num_epochs": 4}
+_ATOMS = {"v_min": -2, "v_max": 14, "num_atoms": 17}
+_EXTRAS = {"recurrent": "gru", "memory_size": 16, "sequence_length": 2, "overlap": True}
 SMALL = {
-    "dqn": ("dqn", _REPLAY),
-    "pqn": ("pqn", _PQN | {"overlap": False}),
-    "pqn-overlap": ("pqn", _PQN | {"overlap": True}),
-    "ddpg": ("ddpg", _REPLAY),
+    "dqn": _REPLAY,
+    "c51": _REPLAY | _ATOMS,
+    "qrdqn": _REPLAY | {"num_quantiles": 4},
+    "iqn": _REPLAY | {"num_quantiles": 4},
+    "rainbow": _REPLAY | _ATOMS,
+    "pqn": _ROLLOUT | {"overlap": False},
+    "pqn+overlap": _ROLLOUT | {"overlap": True},
+    "tabular-q": {},
+    "ddpg": _REPLAY,
+    "td3": _REPLAY,
+    "sac": _REPLAY,
+    "ppo": _ROLLOUT,
+    "ppo+continuous": _ROLLOUT | _EXTRAS,
+    "a2c": {"rollout_steps": 4},
+    "reinforce": {"rollout_steps": 8},
 }
+CONTINUOUS = "ddpg", "td3", "sac", "ppo+continuous"
 
 every_agent = pytest.mark.parametrize("agent", SMALL)
-each_algorithm = pytest.mark.parametrize("agent", ["dqn", "pqn", "ddpg"])
+every_network = pytest.mark.parametrize("agent", [agent for agent in SMALL if agent != "tabular-q"])
+# One agent for each `build` that has networks.
+each_algorithm = pytest.mark.parametrize("agent", ["dqn", "pqn", "td3", "sac", "ppo"])
 envpool_backends = pytest.mark.parametrize("backend", ["envpool", "envpool-callback"])
-every_backend = pytest.mark.parametrize("backend", ["envpool", "envpool-callback", "gymnasium"])
 
 
 def control_env(agent):
-    return "Pendulum-v1" if agent == "ddpg" else "CartPole-v1"
+    if agent == "tabular-q":
+        return "Taxi-v4"
+    return "Pendulum-v1" if agent in CONTINUOUS else "CartPole-v1"
 
 
 def probe(agent, kind):
-    return partial(kind, continuous=agent == "ddpg")
+    return partial(kind, continuous=agent in CONTINUOUS)
 
 
 def small(agent, settings):
-    name, own = SMALL[agent]
-    shared = {"hidden_sizes": (32,), "num_envs": 4, "total_steps": 200, "eval_episodes": 0}
-    return name, shared | own | settings
+    shared = {"num_envs": 4, "total_steps": 200, "eval_episodes": 0}
+    if agent != "tabular-q" and "network" not in settings:
+        shared["hidden_sizes"] = (32,)
+    return agent.partition("+")[0], shared | SMALL[agent] | settings
 
 
 def train(agent, env, **settings):
@@ -54,7 +72,7 @@ def run_loop(agent, env, **settings):
     """The trainer after its whole budget, and the episodes that ended, `[step, seed, env]`."""
     trainer, chunks = make_trainer(agent, env, **settings), []
     trainer.start()
-    while left := trainer.loop.total_rows - trainer.rows:
+    while left := trainer.loop.task.total_rows - trainer.rows:
         chunks.append(trainer.advance(left))
     trainer.envs.raise_error()
     return trainer, jax.tree.map(lambda *parts: np.concatenate(parts), *chunks)

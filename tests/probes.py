@@ -44,11 +44,25 @@ class TwoStarts(Probe):
         return (B, 1.0, True, False) if self.at_a else (A, 5.0, True, False)
 
 
-class TruncatedAtB(TwoStarts):
-    """A pays nothing and is truncated at B, which pays 5 as a start."""
+class FourStarts(Probe):
+    """Starts in any of four states, shown by their index or as one-hot vectors.
+
+    0 pays 1 and 1 pays 5, and each terminates at once, showing the other. 2 pays nothing and is
+    truncated at 1. 3 pays 1 for ever.
+    """
+
+    def __init__(self, continuous=False, indices=False):
+        super().__init__(continuous)
+        self.observation_space = spaces.Discrete(4) if indices else spaces.Box(0, 1, (4,))
+        self.states = np.arange(4) if indices else np.eye(4, dtype=np.float32)
+
+    def start(self):
+        self.state = self.np_random.integers(4)
+        return self.states[self.state]
 
     def move(self, action):
-        return (B, 0.0, False, True) if self.at_a else super().move(action)
+        reached, reward = [(1, 1.0), (0, 5.0), (1, 0.0), (3, 1.0)][self.state]
+        return self.states[reached], reward, self.state < 2, self.state == 2
 
 
 class Counting(Probe):

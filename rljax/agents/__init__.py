@@ -1,30 +1,50 @@
 """The algorithms, and the parts for writing one. Options build an `Agent`."""
 
-from rljax.agents.agent import Agent, Cadence, Task
+from rljax.agents.agent import Agent, Cadence, Memory, Task
 from rljax.agents.agent_options import AgentOptions
 from rljax.agents.architecture import require_actions, torso
-from rljax.agents.ddpg import DDPG
+from rljax.agents.c51 import C51, Rainbow
 from rljax.agents.dqn import DQN
-from rljax.agents.objective import Bound, objective
+from rljax.agents.iqn import IQN
+from rljax.agents.objective import Bound, Objective
 from rljax.agents.off_policy import ReplayOptions
 from rljax.agents.optimizer import Optimizer
+from rljax.agents.ppo import A2C, PPO, Reinforce
 from rljax.agents.pqn import PQN
+from rljax.agents.qrdqn import QRDQN
+from rljax.agents.sac import SAC
+from rljax.agents.tabular_q import TabularQ
+from rljax.agents.td3 import DDPG, TD3
 
-AGENTS: dict[str, type[AgentOptions]] = {agent.name: agent for agent in (DQN, PQN, DDPG)}
+AGENTS: dict[str, type[AgentOptions]] = {
+    agent.name: agent
+    for agent in (DQN, C51, QRDQN, IQN, Rainbow, PQN, TabularQ, DDPG, TD3, SAC, PPO, A2C, Reinforce)
+}
 
 __all__ = [
+    "A2C",
     "AGENTS",
+    "C51",
     "DDPG",
     "DQN",
+    "IQN",
+    "PPO",
     "PQN",
+    "QRDQN",
+    "SAC",
+    "TD3",
     "Agent",
     "AgentOptions",
     "Bound",
     "Cadence",
+    "Memory",
+    "Objective",
     "Optimizer",
+    "Rainbow",
+    "Reinforce",
     "ReplayOptions",
+    "TabularQ",
     "Task",
-    "objective",
     "require_actions",
     "torso",
 ]

@@ -1,5 +1,6 @@
 """What the loop asks of an agent."""
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -19,6 +20,11 @@ class Task(NamedTuple):
     num_envs: int
     total_steps: int
 
+    @property
+    def total_rows(self) -> int:
+        """Steps of the whole batch of envs in the run."""
+        return math.ceil(self.total_steps / self.num_envs)
+
 
 class Cadence(NamedTuple):
     """When to learn: once each env has `rows` stored, `(rows - start) * rate` rounds are due."""
@@ -26,6 +32,16 @@ class Cadence(NamedTuple):
     start: int
     rate: Fraction
     updates: int  # gradient steps in one round
+
+
+class Memory(NamedTuple):
+    """What a policy carries through an episode: `size` floats for each env, at first zeros."""
+
+    size: int = 0
+    observe: Callable[[Any, Array, Array, Array], tuple[Array, Any]] = (
+        lambda params, memory, observation, first: (memory, observation)
+    )
+    """(params, memory, observation, first) -> (memory, what `policy` and `value` then get)"""
 
 
 class Agent(NamedTuple):
@@ -48,3 +64,6 @@ class Agent(NamedTuple):
     cadence: Cadence
     capacity: int
     """Rows per env that the ring must keep."""
+    stored: Callable[[Any, Ring], Any] = lambda state, ring: state
+    """(state, ring) -> state, after each row is added"""
+    memory: Memory = Memory()

@@ -1,7 +1,7 @@
 """The options that all agents have, among them the parts that a user can replace."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from jax import Array
@@ -39,7 +39,13 @@ class AgentOptions(Options):
         "step",
     )
     """What a custom loss can ask for."""
-    of_network: ClassVar[tuple[str, ...]] = ("hidden_sizes", "layer_norm", "encoder", "precision")
+    of_network: ClassVar[tuple[str, ...]] = (
+        "hidden_sizes",
+        "layer_norm",
+        "activation",
+        "encoder",
+        "precision",
+    )
     of_loss: ClassVar[tuple[str, ...]] = ()
     """The options that shape only the agent's own network, and only its own loss."""
 
@@ -59,8 +65,10 @@ class AgentOptions(Options):
     """Widths of the dense layers. For images they follow the encoder."""
     layer_norm: bool = False
     """Normalise each hidden layer."""
-    encoder: Literal["nature", "impala"] = "nature"
-    """The convolutions for images."""
+    activation: Literal["relu", "tanh"] = "relu"
+    """Of the dense layers."""
+    encoder: Literal["nature", "impala", "small"] = "nature"
+    """The convolutions for images. small is that of data-efficient Rainbow."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     """Arithmetic of hidden layers. auto is bfloat16 for images where that is faster."""
     network: Any = None
@@ -114,15 +122,21 @@ class AgentOptions(Options):
             if not takes_learning_rate(self.optimizer):
                 names += [name for name in type(self).model_fields if "learning_rate" in name]
             idle |= dict.fromkeys(names, "with this optimizer, which has its own settings")
-        if (loss := self.custom_loss()) and "standard" not in loss.wanted:
-            unread = (name for name in self.of_loss if name not in loss.wanted)
-            idle |= dict.fromkeys(unread, "with a loss that asks for neither it nor `standard`")
+        idle |= self.unread_by_loss(self.of_loss)
         ignored = (name for name in replaced if name not in self.replaceable)
         return idle | dict.fromkeys(ignored, "unless the agent lists it in `replaceable`")
 
+    def unread_by_loss(self, names: Iterable[str], *inputs: str) -> dict[str, str]:
+        """Those of `names`, which shape only `standard` and `inputs`, that the loss ignores."""
+        loss, inputs = self.custom_loss(), ("standard", *inputs)
+        if loss is None or loss.wanted.intersection(inputs):
+            return {}
+        reason = f"with a loss that asks neither for it nor for {' or '.join(inputs)}"
+        return {name: reason for name in names if name not in loss.wanted}
+
     def published(self) -> dict[str, Any]:
         """The settings that make this the algorithm as it was first published."""
-        return {}
+        return {"encoder": "nature"}
 
     def extensions(self) -> list[str]:
         """Where these settings depart from the published ones."""

@@ -1,5 +1,6 @@
 """The torso that an agent's options give it for an env."""
 
+from functools import partial
 from typing import Any, TypeVar
 
 import flax.linen as nn
@@ -14,7 +15,11 @@ from rljax.networks import MLP, Flatten, ImpalaCNN, NatureCNN, OneHot, fastest_i
 Actions = TypeVar("Actions", DiscreteActions, ContinuousActions)
 
 _SMALLEST_IMAGE = 36  # below this the Nature CNN's last layer has no output
-_ENCODERS: dict[str, Any] = {"nature": NatureCNN, "impala": ImpalaCNN}
+_ENCODERS: dict[str, Any] = {
+    "nature": NatureCNN,
+    "impala": ImpalaCNN,
+    "small": partial(NatureCNN, layers=((32, 5, 5), (64, 5, 5))),
+}
 
 
 def require_actions(options: AgentOptions, spec: EnvSpec, kind: type[Actions]) -> Actions:
@@ -22,7 +27,9 @@ def require_actions(options: AgentOptions, spec: EnvSpec, kind: type[Actions]) -
     if isinstance(spec.actions, kind):
         return spec.actions
     needs, instead = (
-        ("discrete", "ddpg") if kind is DiscreteActions else ("continuous", "dqn or pqn")
+        ("discrete", "td3, sac or ppo")
+        if kind is DiscreteActions
+        else ("continuous", "dqn, pqn or ppo")
     )
     raise UsageError(
         f"{options.label()} needs {needs} actions, but {spec.name} has {spec.actions}. "
@@ -30,12 +37,17 @@ def require_actions(options: AgentOptions, spec: EnvSpec, kind: type[Actions]) -
     )
 
 
-def torso(options: AgentOptions, spec: EnvSpec, sizes: tuple[int, ...] | None = None) -> nn.Module:
+def torso(
+    options: AgentOptions,
+    spec: EnvSpec,
+    sizes: tuple[int, ...] | None = None,
+    noise: float | None = None,
+) -> nn.Module:
     """The user's network, or an encoder and then dense layers of `sizes`, or `hidden_sizes`."""
     if options.network is not None:
         return CustomTorso(make_network(options.network, options.network_options))
     encoder: nn.Module = OneHot(*spec.categories) if spec.categories else Flatten(spec.scale)
-    layers = dense_layers(options, spec, options.hidden_sizes if sizes is None else sizes)
+    layers = dense_layers(options, spec, options.hidden_sizes if sizes is None else sizes, noise)
     if _is_image(spec):
         make = _ENCODERS[options.encoder]
         encoder = make(_channels_last(spec), spec.scale, layers.layer_norm, layers.dtype)
@@ -44,12 +56,18 @@ def torso(options: AgentOptions, spec: EnvSpec, sizes: tuple[int, ...] | None = 
     return nn.Sequential([encoder, layers])
 
 
-def dense_layers(options: AgentOptions, spec: EnvSpec, sizes: tuple[int, ...]) -> MLP:
+def dense_layers(
+    options: AgentOptions, spec: EnvSpec, sizes: tuple[int, ...], noise: float | None = None
+) -> MLP:
     if options.network is not None:
-        return MLP(sizes)
+        return MLP(sizes, noise=noise)
     fastest = fastest_image_dtype() if _is_image(spec) else jnp.float32
     dtype = fastest if options.precision == "auto" else jnp.dtype(options.precision)
-    return MLP(sizes, options.layer_norm, dtype)
+    return MLP(sizes, options.layer_norm, dtype, noise, getattr(nn, options.activation))
+
+
+def shows_vectors(spec: EnvSpec) -> bool:
+    return spec.frame_dtype == "float32" and not _is_image(spec)
 
 
 def _channels_last(spec: EnvSpec) -> bool:

@@ -1,10 +1,11 @@
 """What an update descends: the agent's loss, or the user's in its place, over a batch."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -21,6 +22,9 @@ class Bound:
     module: nn.Module
     params: Any
     key: Array | None = None
+    prepare: Callable[..., tuple] = field(
+        default=lambda *inputs: inputs
+    )  # into the arguments of the module
 
     def __call__(self, *inputs: Array) -> Any:
         return self._apply("__call__", inputs)
@@ -31,41 +35,46 @@ class Bound:
 
     def _apply(self, method: str, inputs: tuple[Array, ...]) -> Any:
         rngs = None if self.key is None else {"noise": self.key}
-        return self.module.apply(self.params, *inputs, rngs=rngs, method=method)
+        return self.module.apply(self.params, *self.prepare(*inputs), rngs=rngs, method=method)
 
 
-def objective(
-    options: AgentOptions,
-    standard: Array | Mapping[str, Array],
-    metrics: Metrics,
-    network: str | None = None,
-    **inputs: Any,
-) -> tuple[Array, Metrics]:
-    """The mean loss and metrics of `inputs["batch"]`, from those of each sample.
+class Objective:
+    """The loss of each sample of `inputs["batch"]`: the user's if there is one, or `standard`.
 
-    `standard` is the agent's own loss. If it has one per network, `network` says which is meant.
-    The user's loss, if there is one, takes its place and may ask for any of `inputs`.
+    The user's may ask for any of `inputs`. If the agent has a loss for each of several networks,
+    `standard` is a dict, and `network` says which is meant.
     """
-    weight, loss = inputs["batch"].weight, standard
-    if custom := options.custom_loss():
-        loss, own = custom({**dict(options), **inputs, "standard": standard})
-        if isinstance(standard, Mapping):
-            if not (isinstance(loss, Mapping) and loss and loss.keys() <= standard.keys()):
-                raise UsageError(
-                    f"{custom.label} should return a dict with a loss for one or more of "
-                    f"{', '.join(standard)}. The others keep their own."
-                )
-            loss = {**standard, **loss}
-        own = {name: custom.check(name, value, weight.shape, ()) for name, value in own.items()}
-        metrics = joined(metrics, own)
-    chosen: Any = loss if network is None else loss[network]
-    if custom:
-        chosen = custom.check("a loss", chosen, weight.shape)
 
-    def mean(x: Array) -> Array:
-        return losses.masked_mean(x, weight > 0) if x.ndim else x
+    def __init__(
+        self,
+        options: AgentOptions,
+        standard: Array | Mapping[str, Array],
+        network: str | None = None,
+        **inputs: Any,
+    ) -> None:
+        self._weight, self._metrics = inputs["batch"].weight, {}
+        loss: Any = standard
+        if custom := options.custom_loss():
+            loss, metrics = custom({**dict(options), **inputs, "standard": standard})
+            shape = self._weight.shape
+            self._metrics = {name: custom.check(name, x, shape, ()) for name, x in metrics.items()}
+            if isinstance(standard, Mapping):
+                if not (isinstance(loss, Mapping) and loss and loss.keys() <= standard.keys()):
+                    raise UsageError(
+                        f"{custom.label} should return a dict with a loss for one or more of "
+                        f"{', '.join(standard)}. The others keep their own."
+                    )
+                loss = {**standard, **loss}
+        each = loss if network is None else loss[network]
+        self.each: Array = custom.check("a loss", each, self._weight.shape) if custom else each
 
-    return mean(chosen * weight), {name: mean(value) for name, value in metrics.items()}
+    def mean(self, metrics: Metrics) -> tuple[Array, Metrics]:
+        """The weighted mean of the loss, and the means of these metrics and the user's."""
+
+        def mean(x: Array) -> Array:
+            return losses.masked_mean(x, self._weight > 0) if x.ndim else x
+
+        return mean(self.each * self._weight), jax.tree.map(mean, joined(metrics, self._metrics))
 
 
 def joined(*groups: Metrics) -> Metrics:

@@ -4,6 +4,7 @@ import math
 from fractions import Fraction
 from typing import Annotated, Any
 
+import jax
 from jax import Array
 from pydantic import Field
 
@@ -50,4 +51,9 @@ class ReplayOptions(AgentOptions):
         return sample_uniform(ring, key, batches * self.batch_size, self.n_step, self.gamma)
 
     def published(self) -> dict[str, Any]:
-        return {"n_step": 1, "layer_norm": False, "encoder": "nature"}
+        return super().published() | {"n_step": 1, "layer_norm": False}
+
+
+def split_batches(tree: Any, count: int) -> Any:
+    """One large batch as `count` of them, along a new first axis."""
+    return jax.tree.map(lambda x: x.reshape(count, -1, *x.shape[1:]), tree)

@@ -1,4 +1,4 @@
-"""Gradient steps that never write a non-finite number into the parameters."""
+"""Gradient steps."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +15,14 @@ from rljax.agents.custom_optimizer import BUILT_IN, make_custom
 from rljax.agents.objective import joined
 
 
+def learning_rate_schedule(
+    options: AgentOptions, task: Task, own: ArrayLike | None = None
+) -> optax.Schedule:
+    start = options.learning_rate if own is None else own
+    end = 0.0 if options.anneal_learning_rate else start
+    return optax.linear_schedule(start, end, task.total_steps)
+
+
 class Optimizer:
     """The optimiser that `options` ask for, with a learning rate that follows the env steps."""
 
@@ -22,9 +30,7 @@ class Optimizer:
         self, options: AgentOptions, task: Task, learning_rate: ArrayLike | None = None
     ) -> None:
         self._options, self._custom = options, "optimizer" in options.replacements()
-        start = options.learning_rate if learning_rate is None else learning_rate
-        end = 0.0 if options.anneal_learning_rate else start
-        self._learning_rate = optax.linear_schedule(start, end, task.total_steps)
+        self._learning_rate = learning_rate_schedule(options, task, learning_rate)
 
     def init(self, params: Any) -> optax.OptState:
         return self._at(0).init(params)
@@ -32,15 +38,13 @@ class Optimizer:
     def step(
         self, loss: Callable[[Any], tuple[Array, Metrics]], params: Any, state: Any, step: Array
     ) -> tuple[Any, optax.OptState, Metrics]:
-        """Descend `loss(params) -> (loss, metrics)`, unless it or its gradient is not finite."""
+        """Descend `loss(params) -> (loss, metrics)`. Adds the loss and gradient norm to those."""
         (value, metrics), grads = jax.value_and_grad(loss, has_aux=True)(params)
         norm, most = optax.tree.norm(grads), self._options.max_grad_norm
         if most is not None and not self._custom:
             grads = optax.tree.scale(most / jnp.maximum(norm, most), grads)
-        updates, new_state = self._at(step).update(grads, state, params)
-        new = optax.apply_updates(params, updates), new_state
-        finite = jnp.isfinite(value) & jnp.isfinite(norm)
-        params, state = optax.tree.where(finite, new, (params, state))
+        updates, state = self._at(step).update(grads, state, params)
+        params = optax.apply_updates(params, updates)
         return params, state, joined({"loss": value, "grad_norm": norm}, metrics)
 
     def _at(self, step: ArrayLike) -> optax.GradientTransformation:

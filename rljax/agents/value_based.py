@@ -1,39 +1,54 @@
 """What agents that act on Q-values share."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar, Literal
 
+import jax.numpy as jnp
 import optax
 from jax import Array
+from jax.typing import ArrayLike
 
-from rljax.agents.agent import Task
 from rljax.agents.agent_options import AgentOptions
-from rljax.agents.architecture import require_actions, torso
-from rljax.envs import DiscreteActions
-from rljax.networks import Network, QHead
+from rljax.exploration import epsilon_greedy, softmax
 from rljax.options import Count, Positive, Proportion
+
+_EPSILON = "epsilon_start", "epsilon_end", "epsilon_steps"
 
 
 class QOptions(AgentOptions):
-    replaceable = ("network", "optimizer", "loss")
+    traced: ClassVar[tuple[str, ...]] = (
+        *AgentOptions.traced,
+        "epsilon_start",
+        "epsilon_end",
+        "temperature",
+    )
+    replaceable: ClassVar[tuple[str, ...]] = ("network", "optimizer", "loss")
+    of_exploration: ClassVar[tuple[str, ...]] = ("exploration", *_EPSILON, "temperature")
 
+    exploration: Literal["epsilon-greedy", "softmax"] = "epsilon-greedy"
+    """Sometimes act at random, or always in proportion to exp(Q / temperature)."""
     epsilon_start: Proportion = 1.0
     """Chance of a random action at the first step."""
     epsilon_end: Proportion = 0.05
     """Chance of a random action from epsilon_steps on."""
     epsilon_steps: Count = 10_000
     """Env steps over which that chance falls linearly."""
-    huber_delta: Positive | None = 1.0
-    """Errors beyond this count linearly. none gives the squared error."""
-    dueling: bool = False
-    """Learn a state value and advantages apart (Wang et al., 2016)."""
+    temperature: Positive = 0.1
+    """Of softmax exploration, in units of return."""
 
-    def q_network(self, task: Task) -> Network:
-        actions = require_actions(self, task.spec, DiscreteActions)
-        return Network(torso(self, task.spec), QHead(actions.count, self.dueling))
+    def published(self) -> dict[str, Any]:
+        return super().published() | {"exploration": "epsilon-greedy"}
 
-    def epsilon(self, step: Array) -> Any:
-        return optax.linear_schedule(self.epsilon_start, self.epsilon_end, self.epsilon_steps)(step)
+    def idle(self) -> dict[str, str]:
+        if self.exploration == "softmax":
+            return super().idle() | dict.fromkeys(_EPSILON, "with softmax exploration")
+        return super().idle() | {"temperature": "unless exploration is softmax"}
+
+    def explore(self, key: Array, q: Array, step: Array, at_random: ArrayLike = False) -> Array:
+        if self.exploration == "softmax":
+            return softmax(key, jnp.where(at_random, 0, q), self.temperature)
+        epsilon = optax.linear_schedule(self.epsilon_start, self.epsilon_end, self.epsilon_steps)
+        return epsilon_greedy(key, q, jnp.where(at_random, 1.0, epsilon(step)))
 
 
 def greedy_policy_and_value(q_values: Callable[[Any, Array], Array]) -> tuple[Callable, Callable]:

@@ -57,7 +57,7 @@ def text_or_none(text: str) -> str | None:
 
 def _syntax(annotation: Any) -> dict[str, Any]:
     """The arguments of `add_argument` for an option of this type."""
-    if annotation is bool:
+    if annotation in (bool, bool | None):
         return {"action": argparse.BooleanOptionalAction}
     if get_origin(annotation) is Literal:
         return {"metavar": "|".join(get_args(annotation))}

@@ -12,10 +12,9 @@ from rljax.errors import UsageError, did_you_mean
 from rljax.references import reference
 
 
-def env_family(env: EnvName, backend: Backend) -> str:
-    """The family whose presets suit the env: `atari`, `mujoco` or `vector`."""
-    family = envpool_family(str(env)) if _on_envpool(env, backend) else None
-    return family if family in ("atari", "mujoco") else "vector"
+def env_family(env: EnvName, backend: Backend) -> str | None:
+    """The env's family on envpool, such as `atari` or `box2d`. Any other env has none."""
+    return envpool_family(str(env)) if _on_envpool(env, backend) else None
 
 
 def find_source(env: EnvName, backend: Backend, options: Mapping[str, Any], stack: int) -> Source:

@@ -3,7 +3,6 @@
 Taking the first episodes to finish instead would favour short ones.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from rljax.agents import Agent
 from rljax.envs import Envs
 from rljax.envs.interface import Handle
 from rljax.loop.episodes import Episodes
@@ -22,6 +22,7 @@ from rljax.replay import FrameStack
 class EvaluationState(NamedTuple):
     handle: Handle
     stacks: FrameStack
+    memory: Array
     running: Episodes  # [seed, env], like the next two
     discounted: Array
     played: Array
@@ -32,7 +33,7 @@ class EvaluationState(NamedTuple):
 class EvaluationLoop:
     """Plays `episodes` for each of `seeds`. Of n envs, env i plays episodes i, i + n, and so on."""
 
-    policy: Callable[[Any, Array], Array]
+    agent: Agent
     gamma: float
     envs: Envs
     seeds: int
@@ -45,7 +46,8 @@ class EvaluationLoop:
             stacks = empty_stacks(self.envs, self.seeds)
             running = Episodes.zeros(*stacks.age.shape)
             results = Episodes.zeros(self.seeds, self.episodes)
-            return stacks, running, *running, (results, results.returns)
+            memory = jnp.zeros((*stacks.age.shape, self.agent.memory.size), jnp.float32)
+            return stacks, memory, running, *running, (results, results.returns)
 
         shapes = jax.eval_shape(zeros)
         return EvaluationState(handle, *jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes))
@@ -62,7 +64,9 @@ class EvaluationLoop:
         def step(carry: tuple[Array, EvaluationState]) -> tuple[Array, EvaluationState]:
             count, state = carry
             handle, stacks, timestep, score = observe(self.envs, state.handle, state.stacks)
-            handle = send(self.envs, handle, jax.vmap(self.policy)(params, stacks.frames))
+            see = jax.vmap(self.agent.memory.observe)
+            memory, seen = see(params, state.memory, stacks.frames, timestep.first)
+            handle = send(self.envs, handle, jax.vmap(self.agent.policy)(params, seen))
             discounted = state.discounted + self.gamma**state.running.lengths * score.reward
             running, ended = state.running.advance(score, timestep.first)
             # A slot past the last episode drops what is written to it.
@@ -76,7 +80,8 @@ class EvaluationLoop:
                 (ended, discounted),
             )
             discounted, played = jnp.where(score.over, 0, discounted), state.played + score.over
-            return count + 1, EvaluationState(handle, stacks, running, discounted, played, results)
+            state = EvaluationState(handle, stacks, memory, running, discounted, played, results)
+            return count + 1, state
 
         _, state = lax.while_loop(
             lambda carry: (carry[0] < length) & ~finished(carry[1]), step, (jnp.int32(0), state)

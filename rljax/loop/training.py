@@ -1,6 +1,5 @@
 """The one training loop: receive, act, send, then store and learn while the envs step."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.tree_util import GetAttrKey
 
 from rljax.agents import Agent, AgentOptions, Task
 from rljax.envs import Envs
@@ -51,11 +51,6 @@ class TrainingLoop:
         return self.options.build(self.task)
 
     @property
-    def total_rows(self) -> int:
-        """Steps of the whole batch of envs in the run."""
-        return math.ceil(self.task.total_steps / self.task.num_envs)
-
-    @property
     def longest_chunk(self) -> int:
         """The most steps that one `run` can take, which bounds its record of episodes."""
         return max(1, min(4_096, 2**18 // (self.seeds * self.task.num_envs)))
@@ -63,7 +58,7 @@ class TrainingLoop:
     def init(self, seeds: Array, traced: dict[str, Array]) -> LoopState:
         """The state before the first step, from each seed's number and traced options."""
         spec, envs, zero = self.task.spec, self.task.num_envs, jnp.zeros((), jnp.int32)
-        capacity = min(self.agent.capacity, self.total_rows)
+        capacity = min(self.agent.capacity, self.task.total_rows)
 
         def one_seed(seed: Array, traced: dict[str, Array]) -> LoopState:
             agent, key, step = self._agent(traced), jax.random.key(seed), self._step(zero)
@@ -101,6 +96,7 @@ class TrainingLoop:
             ring = add(ring, Row(frame, stacks.age, reward, terminated, action, extras))
             episodes, ended = state.episodes.advance(score, first)
             record = jax.tree.map(lambda all, new: all.at[index].set(new), record, ended)
+            agent = jax.vmap(self.agent.stored, (0, _ring_axes(ring)))(agent, ring)
             state = self.learn(state._replace(agent=agent, ring=ring, episodes=episodes))
             return (state, handle), record
 
@@ -135,12 +131,11 @@ class TrainingLoop:
 
             agent, sums, failed_at = learner
             all_seeds = jax.vmap(one_seed, (0, 0, 0, _ring_axes(ring)))
-            agent, metrics = all_seeds(agent, state.traced, state.key, ring)
-            return (
-                agent,
-                jax.tree.map(jnp.add, sums, metrics),
-                self._flag(failed_at, _vital(metrics), ring.count),
-            )
+            learned, metrics = all_seeds(agent, state.traced, state.key, ring)
+            failed_at = self._flag(failed_at, _vital(metrics), ring.count)
+            sound = (jnp.stack(list(failed_at.values())) == NEVER).all(0)
+            agent = jax.vmap(_with_params_kept)(sound, learned, agent)
+            return agent, jax.tree.map(jnp.add, sums, metrics), failed_at
 
         # The ring is read but not carried, so XLA has no reason to copy it.
         learner, rounds = (state.agent, state.metrics, state.failed_at), state.rounds + due
@@ -161,6 +156,15 @@ class TrainingLoop:
             return jnp.where(finite | (failed_at[name] != NEVER), failed_at[name], self._step(rows))
 
         return failed_at | {name: flag(name) for name in quantities}
+
+
+def _with_params_kept(sound: Array, new: Any, old: Any) -> Any:
+    """The `new` state, but a seed that has failed keeps the last parameters from before that."""
+
+    def choose(path: tuple, new: Array, old: Array) -> Array:
+        return jnp.where(sound, new, old) if path[0] == GetAttrKey("params") else new
+
+    return jax.tree.map_with_path(choose, new, old)
 
 
 def _vital(metrics: dict[str, Array]) -> dict[str, Array]:

@@ -1,5 +1,7 @@
 """Heads, which turn features into float32 values or policies, in the layouts of `rljax.losses`."""
 
+import functools
+import math
 from collections.abc import Sequence
 
 import flax.linen as nn
@@ -15,6 +17,13 @@ def _output(x: Array, size: int, noise: float | None = None) -> Array:
     small = nn.initializers.variance_scaling(0.01, "fan_in", "uniform")
     layer = Dense(size, small) if noise is None else NoisyDense(size, noise)
     return layer(x.astype(jnp.float32))
+
+
+def _cos_pi(x: Array) -> Array:
+    """`cos(pi * x)` as a polynomial, which XLA:CPU vectorises where it would not a cosine."""
+    angle = jnp.pi * (jnp.abs(x - 2 * jnp.floor(x / 2) - 1) - 0.5)  # within a quarter turn of 0
+    terms = [(-1) ** n / math.factorial(2 * n + 1) for n in reversed(range(6))]
+    return angle * functools.reduce(lambda total, term: total * angle**2 + term, terms)
 
 
 class QHead(nn.Module):
@@ -70,7 +79,7 @@ class ImplicitQuantileHead(QHead):
     @nn.compact
     def __call__(self, features: Array, fractions: Array) -> Array:  # type: ignore[override]
         multiples = jnp.expand_dims(jnp.arange(self.num_cosines), range(fractions.ndim))
-        cosines = jnp.cos(jnp.pi * multiples * fractions[..., None])
+        cosines = _cos_pi(multiples * fractions[..., None])
         scale = MLP((features.shape[-1],), dtype=features.dtype)(cosines)
         return self._per_action(self.hidden(features[..., None, :] * scale), 1)[..., 0]
 

@@ -1,6 +1,6 @@
 """Torsos, which turn observations into features, `[batch, features]`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import flax.linen as nn
 import jax
@@ -13,12 +13,13 @@ from rljax.networks.dense import Dense, NoisyDense
 
 
 class MLP(nn.Module):
-    """Dense layers on the last axis, each followed by an optional LayerNorm and a ReLU."""
+    """Dense layers on the last axis, each followed by an optional LayerNorm and `activation`."""
 
     sizes: Sequence[int]
     layer_norm: bool = False
     dtype: DTypeLike = jnp.float32  # of the arithmetic; parameters are always float32
     noise: float | None = None  # the `sigma` of noisy layers
+    activation: Callable[[Array], Array] = nn.relu
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
@@ -27,7 +28,7 @@ class MLP(nn.Module):
                 x = Dense(size, nn.initializers.he_uniform(), self.dtype)(x)
             else:
                 x = NoisyDense(size, self.noise, self.dtype)(x)
-            x = _activate(x, self.layer_norm)
+            x = _activate(x, self.layer_norm, self.activation)
         return x
 
 
@@ -99,5 +100,5 @@ class ImpalaCNN(_Images):
         return nn.relu(x).reshape(len(x), -1)
 
 
-def _activate(x: Array, layer_norm: bool) -> Array:
-    return nn.relu(nn.LayerNorm(dtype=x.dtype)(x) if layer_norm else x)
+def _activate(x: Array, layer_norm: bool, activation: Callable = nn.relu) -> Array:
+    return activation(nn.LayerNorm(dtype=x.dtype)(x) if layer_norm else x)

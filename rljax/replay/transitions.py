@@ -26,6 +26,10 @@ class Transition(NamedTuple):
     def discount(self) -> Array:
         return jnp.where(self.terminated, 0, self.gamma)
 
+    def outcome(self) -> dict[str, Array]:
+        """The arguments of that name for a complete loss, such as `losses.dqn`."""
+        return {name: getattr(self, name) for name in ("action", "reward", "terminated", "gamma")}
+
 
 def transitions_at(
     ring: Ring, time: Array, env: Array, n_step: int, gamma: ArrayLike, weight: ArrayLike = 1.0

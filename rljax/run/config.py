@@ -1,7 +1,7 @@
 """A run's settings: what the user gave, merged over a preset and validated once."""
 
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field, JsonValue, field_validator
 
@@ -18,8 +18,8 @@ class RunOptions(Options):
 
     env: str | Callable[..., Any]
     """An envpool or Gymnasium id, or module:name of a function that returns a Gymnasium env."""
-    preset: Literal["default", "paper"] = "default"
-    """Where unset options come from: our quickest way to a good score, or the paper."""
+    preset: str = "default"
+    """Where unset options come from: default, our quickest way to a good score, or paper."""
     total_steps: Count = 100_000
     """Env steps per seed, reset steps included, rounded up to a multiple of num_envs."""
     seed: Whole = 0

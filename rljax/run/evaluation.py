@@ -74,8 +74,8 @@ class Evaluator:
         most = min(_MOST_ENVS, source.max_envs // len(seeds))
         num_envs = min(num_envs or math.ceil(episodes / math.ceil(episodes / most)), episodes)
         self.envs = source.open(env_seeds(seeds, num_envs, EVALUATION, seed), max_steps)
-        policy = config.agent.build(config.task(source.spec)).policy
-        self._loop = EvaluationLoop(policy, config.agent.gamma, self.envs, len(seeds), episodes)
+        agent = config.agent.build(config.task(source.spec))
+        self._loop = EvaluationLoop(agent, config.agent.gamma, self.envs, len(seeds), episodes)
         self._max_steps = max_steps
         self._program: Compiled | None = None
         self.pace, self.compile_seconds = Pace(), 0.0

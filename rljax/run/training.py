@@ -108,7 +108,7 @@ class _Host:
 
     def _train_until_stopped(self, interruptions: Sized) -> str:
         trainer, run = self.trainer, self.config.run
-        end = trainer.loop.total_rows
+        end = trainer.loop.task.total_rows
         log_every = run.log_every or min(50_000, max(1, run.total_steps // 100))
         while trainer.rows < end:
             resumed = time.perf_counter() - self.training_seconds

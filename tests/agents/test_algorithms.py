@@ -1,5 +1,8 @@
 """What is particular to each algorithm."""
 
+from functools import partial
+from types import SimpleNamespace
+
 import jax
 import numpy as np
 import pytest
@@ -8,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import rljax
 from tests.harness import assert_trees_equal, make_trainer, run_loop, train
-from tests.probes import Recording
+from tests.probes import FourStarts, Recording, TwoStarts
 
 
 def recorded_actions(agent, space, **settings):
@@ -101,6 +104,61 @@ def test_ddpg_targets_follow_by_polyak_averaging():
         before = after
 
 
+def test_td3_learns_its_actor_once_for_each_few_updates_of_its_critics():
+    trainer, _ = run_loop("td3", "Pendulum-v1", policy_delay=3, total_steps=76)
+    counts = {name: state[0].count[0] for name, state in trainer.state.agent.opt_state.items()}
+    assert (trainer.updates, counts) == (60, {"critic": 60, "actor": 20})
+
+
+def test_td3_takes_its_targets_from_the_lower_critic_at_a_smoothed_action():
+    target = SimpleNamespace(
+        actor=lambda x: 0.9 + x, critic=lambda x, a: a[:, 0], critic2=lambda x, a: a[:, 0] + 1
+    )
+    batch = SimpleNamespace(next_observation=np.zeros((20_000, 1), np.float32))
+    q = np.array(rljax.TD3(target_noise_clip=0.3)._next_q(target, batch, jax.random.key(0)))
+    # A normal number is above 0.5 with chance 0.309, and below -1.5 with chance 0.067.
+    assert_allclose([np.mean(q == 1), np.mean(q < 0.6001), q.min()], [0.309, 0.067, 0.6], atol=0.01)
+
+
+def test_only_the_critics_get_their_own_layer_norm():
+    params = make_trainer("sac", "Pendulum-v1", critic_layer_norm=True).shapes.agent.params
+    assert ["LayerNorm" in str(p) for p in (params["actor"], *params["critic"])] == [
+        False,
+        True,
+        True,
+    ]
+
+
+def test_softmax_and_noisy_exploration_differ_between_envs_and_steps():
+    cold = {"exploration": "softmax", "temperature": 1e-9}
+    for settings, varies in (
+        (cold, False),
+        (cold | {"temperature": 9}, True),
+        ({"noisy": True}, True),
+    ):
+        actions = recorded_actions("dqn", spaces.Discrete(5), total_steps=100, **settings)
+        assert (len(set(actions[0])) > 2, (actions[0] != actions[1]).any()) == (varies, varies)
+
+
+def test_priorities_follow_each_transitions_error():
+    # Untrained values are near 0, so the errors are the rewards: 1 from A and 5 from B.
+    trainer, _ = run_loop(
+        "dqn", TwoStarts, prioritized=True, priority_alpha=0.5, learning_rate=1e-9
+    )
+    rows = jax.tree.map(lambda x: np.array(x[0]), trainer.state.ring.rows)
+    shares = np.array(trainer.state.agent.priorities.tree.levels[0]).ravel()[:160].reshape(40, 4)
+    assert_allclose(shares, np.sqrt(rows.reward[1:41]), atol=0.15)
+    assert not shares[1::2].any(), "final rows"
+
+
+def test_envs_that_share_an_entry_of_the_table_move_it_once():
+    settings = {"learning_rate": 0.5, "anneal_learning_rate": False, "initial_value": 3}
+    env = partial(FourStarts, indices=True)
+    run = train("tabular-q", env, num_envs=200, total_steps=400, gamma=0.5, **settings)
+    # Half way from 3 to 1, 5, 0 + 1.5 and 1 + 1.5.
+    assert_allclose(run.params["q"][0].T, [[2, 4, 2.25, 2.75]] * 2, rtol=1e-5)
+
+
 def test_the_critic_has_its_own_learning_rate():
     settings = {"learning_rate": 1e-3, "critic_learning_rate": 1e-2, "anneal_learning_rate": False}
     (_, before), (_, after), *_ = step_by_step("ddpg", "Pendulum-v1", **settings)
@@ -139,7 +197,7 @@ def test_pqn_targets_match_a_plain_q_lambda(overlap):
     ("agent", "env", "settings", "message"),
     [
         ("dqn", "Pendulum-v1", {}, r"dqn needs discrete actions, but Pendulum-v1 has Box\(1,\)"),
-        ("pqn", "Pendulum-v1", {}, "Try ddpg"),
+        ("pqn", "Pendulum-v1", {}, "Try td3"),
         ("ddpg", "CartPole-v1", {}, r"continuous actions, but CartPole-v1 has Discrete\(2\)"),
         ("dqn", "CartPole-v1", {"buffer_size": 10, "n_step": 5}, "at least 48"),
         ("pqn", "CartPole-v1", {"num_minibatches": 7}, "should divide"),
@@ -147,6 +205,21 @@ def test_pqn_targets_match_a_plain_q_lambda(overlap):
         ("ddpg", "Pendulum-v1", {"action_layer": 2}, "none of the critic's 2 hidden layers"),
         ("ddpg", "Pendulum-v1", {"noise_theta": 0.2}, "no effect"),
         ("dqn", "CartPole-v1", {"encoder": "impala"}, "shows no images"),
+        ("c51", "CartPole-v1", {"v_min": 5, "v_max": 5}, "should be below v_max"),
+        ("dqn", "CartPole-v1", {"munchausen": True, "double": True}, "double has no effect"),
+        ("dqn", "CartPole-v1", {"priority_alpha": 1}, "unless prioritized"),
+        ("dqn", "CartPole-v1", {"temperature": 1}, "unless exploration is softmax"),
+        ("rainbow", "CartPole-v1", {"epsilon_end": 0.1}, "while noisy does the exploring"),
+        ("dqn", "CartPole-v1", {"preset": "atari-100k"}, "dqn has no atari-100k preset"),
+        ("tabular-q", "CartPole-v1", {}, "needs Discrete observations"),
+        ("tabular-q", "Taxi-v4", {"hidden_sizes": [8]}, "no effect on a table"),
+        ("sac", "Pendulum-v1", {"learn_temperature": False, "target_entropy": 0}, "no effect"),
+        ("ppo", "CartPole-v1", {"memory_size": 8}, "unless recurrent"),
+        ("ppo", "CartPole-v1", {"recurrent": "lstm", "sequence_length": 7}, "should divide both"),
+        ("ppo", "CartPole-v1", {"batch_size": 10**6}, "larger than a rollout"),
+        ("ppo", "CartPole-v1", {"batch_size": 8, "num_minibatches": 2}, "beside batch_size"),
+        ("ppo", "Pong-v5", {"normalize_observations": True}, "needs vectors of floats"),
+        ("a2c", "CartPole-v1", {"clip_value": True}, "while clip is none"),
     ],
 )
 def test_settings_that_do_not_fit_together_are_refused(agent, env, settings, message):

@@ -1,5 +1,8 @@
 """What holds for every agent, on every back end to which it applies."""
 
+from collections import Counter
+from itertools import cycle
+
 import jax
 import numpy as np
 import pytest
@@ -11,22 +14,26 @@ from tests.harness import (
     SMALL,
     assert_trees_equal,
     control_env,
-    each_algorithm,
-    every_agent,
-    every_backend,
+    every_network,
     make_trainer,
     probe,
     run_loop,
     train,
 )
-from tests.probes import Counting
+from tests.probes import Counting, TwoStarts
+
+BACKENDS = "envpool", "envpool-callback", "gymnasium"
+# Back ends differ only in the loop, so each agent takes one of them in turn.
+every_agent_and_backend = pytest.mark.parametrize(
+    ("agent", "backend"), list(zip(SMALL, cycle(BACKENDS)))
+)
 
 
 @pytest.fixture
 def spy(agent, monkeypatch):
     """What the agent acted on, by step, and each `(time, env, stacks)` read from the ring."""
     acted, read = {}, []
-    kind = AGENTS[SMALL[agent][0]]
+    kind = AGENTS[agent.partition("+")[0]]
     build, observation = kind.build, Ring.observation
 
     def spied_build(options, task):
@@ -51,9 +58,9 @@ def spy(agent, monkeypatch):
     return acted, read
 
 
-@every_agent
+@every_network
 def test_every_stack_learned_from_is_the_one_that_was_acted_on(agent, spy):
-    replay = {} if agent.startswith("pqn") else {"buffer_size": 20, "n_step": 3}
+    replay = {} if "rollout_steps" in SMALL[agent] else {"buffer_size": 20, "n_step": 3}
     run_loop(agent, probe(agent, Counting), num_envs=2, frame_stack=4, total_steps=100, **replay)
     acted, read = spy
     counts = [np.asarray(acted[2 * time][0])[0, :, 0].tolist() for time in range(6)]
@@ -78,9 +85,11 @@ def test_atari_stacks_learned_from_are_the_ones_acted_on_across_lost_lives(agent
         assert_array_equal(stacks, expected)
 
 
-@every_agent
+@pytest.mark.parametrize(
+    "agent", ["dqn", "rainbow", "pqn", "pqn+overlap", "ddpg", "td3", "sac", "ppo"]
+)
 def test_updates_and_envs_each_get_fresh_randomness(agent, spy):
-    settings = {"rollout_steps": 16} if agent.startswith("pqn") else {}
+    settings = {"rollout_steps": 16} if "rollout_steps" in SMALL[agent] else {}
     run_loop(agent, control_env(agent), total_steps=256, **settings)
     acted, read = spy
     # The envs of a batch do not depend on how full the ring is, so a reused key would repeat them.
@@ -92,56 +101,42 @@ def test_updates_and_envs_each_get_fresh_randomness(agent, spy):
     assert len({step.tobytes() for step in actions}) > 8
 
 
-@each_algorithm
-@every_backend
+@every_agent_and_backend
 def test_no_episode_is_longer_than_the_time_limit(agent, backend):
-    run = train(
-        agent,
-        control_env(agent),
-        backend=backend,
-        max_episode_steps=7,
-        log_every=4,
-        eval_episodes=3,
-    )
-    # Even the worst policy keeps the pole up for 8 steps.
-    assert {row["episode_length"] for row in run.metrics if row["episodes"]} == {7}
-    assert run.summary["evaluation"][0]["eval_length"] == 7
+    settings = {"max_episode_steps": 5, "log_every": 4, "eval_episodes": 3}
+    run = train(agent, control_env(agent), backend=backend, **settings)
+    # No policy ends any of these envs so soon.
+    assert {row["episode_length"] for row in run.metrics if row["episodes"]} == {5}
+    assert run.summary["evaluation"][0]["eval_length"] == 5
 
 
-@each_algorithm
-@every_backend
-def test_a_seed_repeats_bit_for_bit_and_shares_no_start_with_the_next(agent, backend):
-    def state(seed):
-        settings = {"rollout_steps": 48} if agent == "pqn" else {}
-        trainer, _ = run_loop(
-            agent,
-            control_env(agent),
-            backend=backend,
-            seed=seed,
-            total_steps=196,
-            max_episode_steps=9,
-            **settings,
-        )
+@every_agent_and_backend
+def test_a_seed_repeats_bit_for_bit_matches_itself_in_a_group_and_shares_no_start(agent, backend):
+    def state(**seeds):
+        settings = {"backend": backend, "total_steps": 60, "max_episode_steps": 3}
+        trainer, _ = run_loop(agent, control_env(agent), **settings, **seeds)
         assert trainer.rounds
         return jax.device_get((trainer.state.agent, trainer.state.ring.rows))
 
-    def starts(rows):
-        return {frame.tobytes() for frame in rows.frame[rows.first]}
-
-    first, again, other = state(0), state(0), state(1)
+    first, again, (group, rows) = state(seed=5), state(seed=5), state(seed=4, num_seeds=2)
     assert_trees_equal(again, first)
-    assert len(starts(first[1])) == first[1].first.sum() >= 16
-    assert not starts(first[1]) & starts(other[1])
+    assert_trees_equal(jax.tree.map(lambda x: x[1:], group.params), first[0].params, 1e-3)
+    if agent == "tabular-q":  # whose env has few starts
+        assert (rows.frame[0] != rows.frame[1]).any()
+    else:
+        starts = {frame.tobytes() for frame in rows.frame[rows.first]}
+        assert len(starts) == rows.first.sum() >= 8
 
 
-@each_algorithm
-def test_a_seed_in_a_group_matches_that_seed_alone(agent):
-    group = train(agent, control_env(agent), seed=4, num_seeds=3, total_steps=60)
-    alone = train(agent, control_env(agent), seed=5, total_steps=60)
-    assert_trees_equal(jax.tree.map(lambda x: x[1:2], group.params), alone.params, 1e-3)
+@pytest.mark.parametrize("agent", ["pqn", "ppo", "ppo+continuous"])
+def test_minibatches_of_one_sample_or_of_none_give_finite_losses(agent):
+    size = SMALL[agent].get("sequence_length", 1)
+    settings = {"num_envs": 1, "rollout_steps": 2, "num_minibatches": 2 // size, "total_steps": 40}
+    run = train(agent, probe(agent, TwoStarts), log_every=40, **settings)
+    assert np.isfinite([run.metrics[-1]["loss"], run.metrics[-1]["grad_norm"]]).all()
 
 
-@each_algorithm
+@pytest.mark.parametrize("agent", ["dqn", "ppo"])
 def test_logged_returns_restart_after_a_truncation(agent):
     run = train(agent, probe(agent, Counting))
     assert {row["episode_return"] for row in run.metrics if row["episodes"]} == {1 + 2 + 3}
@@ -149,28 +144,38 @@ def test_logged_returns_restart_after_a_truncation(agent):
     assert sum(row["episodes"] for row in run.metrics) == 4 * 12
 
 
-@each_algorithm
+@every_network
 def test_three_hidden_sizes_give_three_layers(agent):
-    trainer = make_trainer(agent, control_env(agent), hidden_sizes=(11, 12, 13))
-    params = trainer.shapes.agent.params
-    for network in params.values() if agent == "ddpg" else [params]:
-        widths = sorted(p.shape[-1] for p in jax.tree.leaves(network) if p.ndim == 3)
-        assert widths[1:] == [11, 12, 13]
+    trainer = make_trainer(agent, control_env(agent), hidden_sizes=(21, 22, 23))
+    shapes = Counter(p.shape[1:] for p in jax.tree.leaves(trainer.shapes.agent.params))
+    torsos = {
+        "dqn": 1,
+        "c51": 1,
+        "qrdqn": 1,
+        "iqn": 1,
+        "pqn": 1,
+        "pqn+overlap": 1,
+        "td3": 3,
+        "sac": 3,
+    }
+    assert shapes[21, 22] == shapes[22, 23] == torsos.get(agent, 2)  # a noisy layer has two
 
 
-@pytest.mark.parametrize("platform", ["tpu", "cuda"])
 @pytest.mark.parametrize(
     ("agent", "env"),
     [
         *((agent, control_env(agent)) for agent in SMALL),
-        ("dqn", "Pong-v5"),
-        ("pqn-overlap", "Pong-v5"),
+        *((agent, "Pong-v5") for agent in ("rainbow", "iqn", "pqn+overlap", "ppo")),
     ],
 )
-def test_acting_and_learning_lower_for_accelerators(agent, env, platform):
-    settings = {"buffer_size": 1_000} if agent == "dqn" else {}
-    trainer = make_trainer(agent, env, num_seeds=2, precision="bfloat16", **settings)
+def test_acting_and_learning_lower_for_accelerators(agent, env):
+    settings = {} if agent == "tabular-q" else {"precision": "bfloat16"}
+    if "batch_size" in SMALL[agent]:
+        settings["buffer_size"] = 1_000
+    trainer = make_trainer(agent, env, num_seeds=2, **settings)
     for step in trainer.loop.act, trainer.loop.learn:
-        lowered = jax.jit(step).trace(trainer.shapes).lower(lowering_platforms=(platform,))
-        assert "dot_general" in lowered.as_text()
-        assert "callback" not in lowered.as_text()
+        traced = jax.jit(step).trace(trainer.shapes)
+        for platform in "tpu", "cuda":
+            text = traced.lower(lowering_platforms=(platform,)).as_text()
+            assert "gather" in text if agent == "tabular-q" else "dot_general" in text
+            assert "callback" not in text

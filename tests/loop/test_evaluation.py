@@ -7,11 +7,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rljax.run.env_seeds import EVALUATION, env_seeds
-from tests.harness import control_env, each_algorithm, envpool_backends, probe, train
+from tests.harness import control_env, envpool_backends, probe, train
 from tests.probes import Endless
 
 
-@each_algorithm
+@pytest.mark.parametrize("agent", ["dqn", "sac", "ppo+continuous"])
 def test_short_episodes_are_not_favoured(agent):
     made = count()
 

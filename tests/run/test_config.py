@@ -1,4 +1,5 @@
 import codecs
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -10,11 +11,14 @@ from rljax.run.config import Config
 from rljax.run.config_file import read_config
 
 EXPERIMENTS = sorted((Path(__file__).parents[2] / "experiments").glob("*.yaml"))
-ENVS = {
-    "dqn": ["CartPole-v1", "Pong-v5", "Breakout-v5"],
-    "pqn": ["CartPole-v1", "Pong-v5", "Breakout-v5"],
-    "ddpg": ["Pendulum-v1", "MountainCarContinuous-v0", "HalfCheetah-v4"],
-}
+DISCRETE = ["CartPole-v1", "LunarLander-v3", "FrozenLake-v1", "Pong-v5", "Breakout-v5"]
+CONTINUOUS = ["Pendulum-v1", "MountainCarContinuous-v0", "BipedalWalker-v3", "HalfCheetah-v4"]
+ENVS = (
+    dict.fromkeys(AGENTS, DISCRETE)
+    | dict.fromkeys(("ddpg", "td3", "sac"), CONTINUOUS)
+    | dict.fromkeys(("ppo", "a2c", "reinforce"), DISCRETE + CONTINUOUS)
+    | {"tabular-q": ["Taxi-v4"]}
+)
 
 
 def resolve_file(tmp_path, content):
@@ -74,8 +78,9 @@ def test_the_user_overrides_the_env_which_overrides_its_family():
     assert (run.env_options["noop_max"], run.env_options["episodic_life"]) == (5, True)
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize(
+    ("agent", "preset"), [*product(AGENTS, ["default", "paper"]), ("rainbow", "atari-100k")]
+)
 def test_every_preset_builds_and_paper_has_no_extensions(agent, preset):
     for env in ENVS[agent]:
         config = Config.resolve(agent, {"env": env, "preset": preset})

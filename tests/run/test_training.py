@@ -109,6 +109,19 @@ def test_a_reward_that_is_not_finite_fails_the_run_and_spares_the_weights(agent,
     assert "NaN" not in (tmp_path / "metrics.jsonl").read_text()
 
 
+def test_a_failed_seed_keeps_its_last_good_weights_while_the_others_go_on():
+    def run(total_steps):
+        faults = iter([None, lambda: (A, np.nan, False, False), lambda: (A, 1.0, False, False)])
+        settings = {"num_seeds": 2, "num_envs": 1, "anneal_learning_rate": False}
+        return train("pqn", lambda: Faulty(next(faults)), total_steps=total_steps, **settings)
+
+    before = run(32)
+    with pytest.warns(RuntimeWarning, match=r"seed 0: (loss|grad_norm) was not finite at step 33"):
+        after = run(100)
+    assert_trees_equal(after.policy(0).params, before.policy(0).params)
+    assert after.policy(1).value([A]) > before.policy(1).value([A])
+
+
 def test_one_failed_seed_leaves_the_others_training_and_sends_no_nan():
     made = []
 

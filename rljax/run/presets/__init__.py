@@ -1,6 +1,7 @@
 """Presets are data: one file per agent, with a section per preset.
 
-In a section, `all` applies first, then the env's family, then the env's own id.
+In a section, `all` applies first, then `vector` unless the env is Atari, then the env's family,
+then its id. A section with `like: AGENT` lies over that agent's preset of the same name.
 """
 
 import inspect
@@ -8,25 +9,43 @@ from pathlib import Path
 from typing import Any
 
 from rljax.agents import AGENTS, AgentOptions
-from rljax.errors import UsageError
+from rljax.errors import UsageError, did_you_mean
 from rljax.run.config_file import read_config
 
 _FOLDER = Path(__file__).parent
 
 
-def preset_values(kind: type[AgentOptions], preset: str, family: str, env: str) -> dict[str, Any]:
+def preset_values(
+    kind: type[AgentOptions], preset: str, family: str | None, env: str
+) -> dict[str, Any]:
     """A user's agent has the presets of the built-in one that it extends, if any.
 
     A default that its own class states wins over them.
     """
-    values = read_config(_FOLDER / "families.yaml").get(family, {})
+    values = read_config(_FOLDER / "families.yaml").get(str(family), {})
     stated: set[str] = set()
     for ancestor in kind.__mro__:
         if issubclass(ancestor, AgentOptions) and ancestor in AGENTS.values():
-            section = read_config(_FOLDER / f"{ancestor.name}.yaml")[preset]
-            values |= section.get("all", {}) | section.get(family, {}) | section.get(env, {})
+            values |= _section(
+                ancestor, preset, ["all", family != "atari" and "vector", family, env]
+            )
             return {name: value for name, value in values.items() if name not in stated}
         stated |= set(inspect.get_annotations(ancestor))
     if preset != "default":
         raise UsageError(f"{kind.label()} has no {preset} preset.")
+    return values
+
+
+def _section(kind: type[AgentOptions], preset: str, layers: list) -> dict[str, Any]:
+    sections = {
+        name.replace("_", "-"): x for name, x in read_config(_FOLDER / f"{kind.name}.yaml").items()
+    }
+    if preset not in sections:
+        raise UsageError(f"{kind.name} has no {preset} preset.{did_you_mean(preset, sections)}")
+    section, values = sections[preset], {}
+    if other := AGENTS.get(section.get("like")):
+        foreign = other.model_fields.keys() - kind.model_fields.keys()
+        values = {k: v for k, v in _section(other, preset, layers).items() if k not in foreign}
+    for layer in layers:
+        values |= section.get(layer, {})
     return values

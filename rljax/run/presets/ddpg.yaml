@@ -1,25 +1,20 @@
 default:
-  all:
-    batch_size: 256
-  vector:
-    num_envs: 4
-    n_step: 3
-    noise_sigma: 0.2
-    anneal_learning_rate: true
-  mujoco:
-    total_steps: 1_000_000
-    buffer_size: 1_000_000
-    learning_starts: 10_000
-    learning_rate: 3e-4
-  Pendulum-v1:
-    total_steps: 20_000
+  like: td3
+  all: &single
+    twin_critics: false
+    policy_delay: 1
+    target_noise: 0
+  MountainCarContinuous-v0:
+    noise: ornstein-uhlenbeck
+    noise_sigma: 0.3
     hidden_sizes: [64, 64]
     batch_size: 128
-    gamma: 0.98
+    steps_per_update: 2
 
 # Lillicrap et al. (2016), without batch normalisation.
 paper:
   all:
+    <<: *single
     total_steps: 2_500_000
     hidden_sizes: [400, 300]
     action_layer: 1

@@ -1,0 +1,38 @@
+"""The intrinsic curiosity module (Pathak et al., 2017)."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from rljax import losses
+from rljax.envs import ContinuousActions, DiscreteActions
+from rljax.networks import MLP, QHead
+
+_FORWARD_SHARE = 0.2  # of the loss, as in the paper
+
+
+class Curiosity(nn.Module):
+    """Learns an encoding that tells which action was taken, and to predict its next value."""
+
+    encoder: nn.Module
+    size: int
+    actions: DiscreteActions | ContinuousActions
+
+    @nn.compact
+    def __call__(self, observation: Array, action: Array, later: Array) -> tuple[Array, Array]:
+        """Each step's error of prediction, and its loss."""
+        codes = self.encoder(jnp.concatenate([observation, later])).astype(jnp.float32)
+        now, then = jnp.split(codes, 2)
+        hidden = MLP((self.size,))(jnp.concatenate([now, then], -1))
+        if isinstance(self.actions, DiscreteActions):
+            inverse_loss = -losses.softmax_log_prob(QHead(self.actions.count)(hidden), action)
+            action = jax.nn.one_hot(action, self.actions.count)
+        else:
+            action = action.clip(-1, 1)
+            inverse_loss = losses.l2_loss(QHead(self.actions.size)(hidden), action).sum(-1)
+        # Were the encoding trained to be predictable, it would shrink to a point.
+        now, then = lax.stop_gradient((now, then))
+        predicted = QHead(now.shape[-1])(MLP((self.size,))(jnp.concatenate([now, action], -1)))
+        error = losses.l2_loss(predicted, then).mean(-1)
+        return error, _FORWARD_SHARE * error + (1 - _FORWARD_SHARE) * inverse_loss

@@ -1,0 +1,42 @@
+"""Running means and variances, as plain dicts so that they are saved with the parameters."""
+
+import jax.numpy as jnp
+from jax import Array
+
+Moments = dict[str, Array]
+
+LIMIT = 10.0  # standard deviations, at which a normalised number is clipped
+
+
+def unseen(shape: tuple[int, ...]) -> Moments:
+    zeros = jnp.zeros(shape, jnp.float32)
+    return {"mean": zeros, "variance": zeros + 1, "count": jnp.zeros((), jnp.float32)}
+
+
+def updated(moments: Moments, x: Array, valid: Array) -> Moments:
+    """With the `valid` samples of `x`, `[*batch, *shape]`, added (Chan et al., 1979)."""
+    count, axes = valid.sum(), tuple(range(valid.ndim))
+    valid = jnp.expand_dims(valid, range(valid.ndim, x.ndim))
+    mean = jnp.where(valid, x, 0).sum(axes) / jnp.maximum(count, 1)
+    squares = jnp.square(jnp.where(valid, x - jnp.expand_dims(mean, axes), 0))
+    variance, total = squares.sum(axes) / jnp.maximum(count, 1), moments["count"] + count
+    share, shift = count / jnp.maximum(total, 1), mean - moments["mean"]
+    return {
+        "mean": moments["mean"] + share * shift,
+        "variance": (1 - share) * (moments["variance"] + share * shift**2) + share * variance,
+        "count": total,
+    }
+
+
+def spread(moments: Moments) -> Array:
+    return jnp.sqrt(moments["variance"] + 1e-8)
+
+
+def standardized(moments: Moments, x: Array) -> Array:
+    mean, scale = (jnp.broadcast_to(y, x.shape) for y in (moments["mean"], spread(moments)))
+    return ((x - mean) / scale).clip(-LIMIT, LIMIT)
+
+
+def within(x: Array, valid: Array) -> Array:
+    """`x`, standardised by its own valid samples."""
+    return standardized(updated(unseen(()), x, valid), x)

@@ -1,0 +1,87 @@
+"""The network of a policy-gradient agent, and the distributions that it gives."""
+
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax.numpy as jnp
+from jax import Array
+
+from rljax import exploration, losses
+from rljax.envs import ContinuousActions, DiscreteActions
+from rljax.networks import GRU, LSTM, GaussianHead, QHead, ValueHead
+
+
+class Softmax(NamedTuple):
+    logits: Array
+
+    def mode(self) -> Array:
+        return exploration.greedy(self.logits)
+
+    def sample(self, key: Array) -> Array:
+        return exploration.softmax(key, self.logits)
+
+    def log_prob(self, action: Array) -> Array:
+        return losses.softmax_log_prob(self.logits, action)
+
+    def entropy(self) -> Array:
+        return losses.softmax_entropy(self.logits)
+
+
+class Gaussian(NamedTuple):
+    """Its samples may leave [-1, 1]. The env gets them clipped, and learning sees them whole."""
+
+    mean: Array
+    log_std: Array
+
+    def mode(self) -> Array:
+        return self.mean
+
+    def sample(self, key: Array) -> Array:
+        return self.mean + exploration.gaussian(key, self.mean.shape, jnp.exp(self.log_std))
+
+    def log_prob(self, action: Array) -> Array:
+        return losses.gaussian_log_prob(self.mean, self.log_std, action)
+
+    def entropy(self) -> Array:
+        return losses.gaussian_entropy(self.log_std)
+
+
+class PolicyNetwork(nn.Module):
+    """A policy and a value, on one trunk or on two. A trunk is a torso and perhaps a core."""
+
+    torsos: tuple[nn.Module, ...]
+    cores: tuple[GRU | LSTM, ...]
+    actions: DiscreteActions | ContinuousActions
+
+    @property
+    def memory_size(self) -> int:
+        return sum(core.memory_size for core in self.cores)
+
+    def trunks(self, observation: Array, memory: Array, first: Array) -> tuple[Array, list[Array]]:
+        """The new memory and each trunk's features.
+
+        `first` is `[time, sequence]`, and the observations are those steps, flattened.
+        """
+        features = [torso(observation) for torso in self.torsos]
+        if not self.cores:
+            return memory, features
+        parts = zip(self.cores, jnp.split(memory, len(self.cores), -1), features, strict=True)
+        steps = [core(own, x.reshape(*first.shape, -1), first) for core, own, x in parts]
+        memory = jnp.concatenate([own for own, _ in steps], -1)
+        return memory, [x.reshape(len(observation), -1) for _, x in steps]
+
+    @nn.compact
+    def heads(self, features: list[Array]) -> tuple[Softmax | Gaussian, Array]:
+        value = ValueHead()(features[-1])
+        if isinstance(self.actions, DiscreteActions):
+            return Softmax(QHead(self.actions.count)(features[0])), value
+        return Gaussian(*GaussianHead(self.actions.size, state_dependent=False)(features[0])), value
+
+    def features(self, observation: Array, memory: Array, first: Array) -> Array:
+        """The policy's last hidden layer."""
+        return self.trunks(observation, memory, first)[1][0]
+
+    def __call__(
+        self, observation: Array, memory: Array, first: Array
+    ) -> tuple[Softmax | Gaussian, Array]:
+        return self.heads(self.trunks(observation, memory, first)[1])

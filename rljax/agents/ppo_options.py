@@ -1,0 +1,99 @@
+"""The options of PPO, and the networks that they describe."""
+
+from typing import Any, Literal
+
+import flax.linen as nn
+
+from rljax.agents.agent import Task
+from rljax.agents.architecture import shows_vectors, torso
+from rljax.agents.curiosity import Curiosity
+from rljax.agents.on_policy import RolloutOptions
+from rljax.agents.policy_network import PolicyNetwork
+from rljax.envs import EnvSpec
+from rljax.errors import UsageError
+from rljax.networks import GRU, LSTM, MLP
+from rljax.options import NonNegative, Positive, Proportion, SmallCount
+
+
+class PolicyGradientOptions(RolloutOptions):
+    traced = (
+        *RolloutOptions.traced,
+        "gae_lambda",
+        "clip",
+        "entropy_weight",
+        "value_weight",
+        "curiosity_strength",
+    )
+    replaceable = ("network", "optimizer", "loss")
+    loss_inputs = (*RolloutOptions.loss_inputs, "advantages", "old_log_prob")
+    of_loss = ("clip", "clip_value", "entropy_weight", "value_weight")
+
+    gae_lambda: Proportion = 0.95
+    """How far advantages follow the rollout's rewards. 0 is the one-step error."""
+    time_horizon: SmallCount | None = None
+    """Cut advantages and bootstrap after each so many steps of a rollout. none never does."""
+    clip: Positive | None = 0.2
+    """How far an action's probability ratio may leave 1 and still gain. none is A2C's loss."""
+    clip_value: bool = False
+    """Clip the value's change by the same amount."""
+    entropy_weight: NonNegative = 0.01
+    """Of the policy's entropy in the loss."""
+    value_weight: NonNegative = 0.5
+    """Of half the value's squared error in the loss."""
+    normalize_advantages: bool = True
+    """Give each rollout's advantages a mean of 0 and a standard deviation of 1."""
+    normalize_observations: bool | None = None
+    """Standardise by a running mean and deviation. Unless set, only vectors of floats are."""
+    normalize_rewards: bool = False
+    """Divide rewards by the running standard deviation of their discounted sum."""
+    shared_torso: bool = False
+    """Put the policy and the value on one torso."""
+    recurrent: Literal["gru", "lstm"] | None = None
+    """gru or lstm: a core after the torso, which remembers within an episode."""
+    memory_size: SmallCount = 64
+    """Width of that core."""
+    sequence_length: SmallCount = 16
+    """Steps through which its gradients flow."""
+    curiosity: bool = False
+    """Also reward steps whose outcome is hard to predict (Pathak et al., 2017)."""
+    curiosity_strength: Positive = 0.1
+    """That reward for a step that is one standard deviation more surprising than its rollout."""
+    curiosity_size: SmallCount = 64
+    """Width of the encoding that is predicted, and of its networks' layers."""
+
+    def published(self) -> dict[str, Any]:
+        return super().published() | {"recurrent": None, "curiosity": False, "layer_norm": False}
+
+    def idle(self) -> dict[str, str]:
+        idle = super().idle() | self.unread_by_loss(["normalize_advantages"], "advantages")
+        if not self.recurrent:
+            idle |= dict.fromkeys(("memory_size", "sequence_length"), "unless recurrent is set")
+        if not self.curiosity:
+            idle |= dict.fromkeys(
+                ("curiosity_strength", "curiosity_size"), "unless curiosity is on"
+            )
+        return idle | ({"clip_value": "while clip is none"} if self.clip is None else {})
+
+    def normalizes(self, spec: EnvSpec) -> bool:
+        if self.normalize_observations and not shows_vectors(spec):
+            raise UsageError(
+                f"normalize_observations needs vectors of floats, which {spec.name} does not "
+                "show. Bytes are scaled to [0, 1] anyway."
+            )
+        return shows_vectors(spec) and self.normalize_observations is not False
+
+    def policy_network(self, task: Task) -> PolicyNetwork:
+        trunks, core = (
+            range(1 if self.shared_torso else 2),
+            GRU if self.recurrent == "gru" else LSTM,
+        )
+        return PolicyNetwork(
+            tuple(torso(self, task.spec) for _ in trunks),
+            tuple(core(self.memory_size) for _ in trunks if self.recurrent),
+            task.spec.actions,
+        )
+
+    def curiosity_network(self, task: Task) -> Curiosity:
+        size = self.curiosity_size
+        encoder = nn.Sequential([torso(self, task.spec, (size,)), MLP((size,))])
+        return Curiosity(encoder, size, task.spec.actions)

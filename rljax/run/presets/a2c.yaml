@@ -1,0 +1,26 @@
+default:
+  like: ppo
+  all: &one-step
+    clip: null
+    num_epochs: 1
+    num_minibatches: 1
+  vector:
+    rollout_steps: 8
+    learning_rate: 3e-3
+  atari:
+    rollout_steps: 5
+    learning_rate: 7e-4
+
+# The synchronous form of Mnih et al. (2016), with the settings of OpenAI's baselines.
+paper:
+  like: ppo
+  all:
+    <<: *one-step
+    num_envs: 16
+    rollout_steps: 5
+    gae_lambda: 1
+    normalize_advantages: false
+    entropy_weight: 0.01
+    value_weight: 0.5
+    optimizer: rmsprop
+    learning_rate: 7e-4

@@ -1,0 +1,16 @@
+default:
+  like: dqn
+  vector:
+    v_min: -200
+    v_max: 200
+
+# Bellemare et al. (2017).
+paper:
+  like: dqn
+  all:
+    optimizer: adam
+    optimizer_epsilon: 3.125e-4
+    epsilon_end: 0.01
+  vector:
+    v_min: -100
+    v_max: 100

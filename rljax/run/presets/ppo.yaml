@@ -1,0 +1,64 @@
+default:
+  all:
+    optimizer_epsilon: 1e-5
+    max_grad_norm: 0.5
+    anneal_learning_rate: true
+  vector:
+    total_steps: 500_000
+    num_envs: 16
+    hidden_sizes: [64, 64]
+    activation: tanh
+    learning_rate: 2e-3
+    rollout_steps: 64
+    num_epochs: 4
+    num_minibatches: 4
+    normalize_rewards: true
+  mujoco:
+    total_steps: 1_000_000
+    learning_rate: 5e-4
+    rollout_steps: 128
+    num_epochs: 10
+    num_minibatches: 16
+    entropy_weight: 0
+  atari:
+    total_steps: 10_000_000
+    num_envs: 64
+    hidden_sizes: [512]
+    shared_torso: true
+    learning_rate: 2.5e-4
+    rollout_steps: 32
+    num_epochs: 4
+    num_minibatches: 4
+    clip: 0.1
+
+# Schulman et al. (2017), with the normalisation and clipping of the authors' code.
+paper:
+  all:
+    optimizer_epsilon: 1e-5
+    max_grad_norm: 0.5
+    anneal_learning_rate: true
+    clip_value: true
+    normalize_observations: false
+  vector:
+    total_steps: 1_000_000
+    hidden_sizes: [64, 64]
+    activation: tanh
+    learning_rate: 3e-4
+    rollout_steps: 2_048
+    num_epochs: 10
+    entropy_weight: 0
+  mujoco:
+    normalize_observations: true
+    normalize_rewards: true
+  atari:
+    total_steps: 10_000_000
+    num_envs: 8
+    hidden_sizes: [512]
+    shared_torso: true
+    precision: float32
+    learning_rate: 2.5e-4
+    rollout_steps: 128
+    num_epochs: 3
+    num_minibatches: 4
+    clip: 0.1
+    value_weight: 1

@@ -1,0 +1,17 @@
+default:
+  like: a2c
+  all:
+    gae_lambda: 1
+    num_envs: 4
+    rollout_steps: 512
+  vector:
+    total_steps: 1_000_000
+    learning_rate: 1e-2
+
+# Williams (1992), with a learned baseline.
+paper:
+  like: a2c
+  all:
+    num_envs: 1
+    rollout_steps: 1_000
+    entropy_weight: 0

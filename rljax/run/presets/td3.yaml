@@ -1,0 +1,30 @@
+default:
+  all:
+    batch_size: 256
+  vector:
+    num_envs: 4
+    n_step: 3
+    noise_sigma: 0.2
+    anneal_learning_rate: true
+  mujoco:
+    total_steps: 1_000_000
+    buffer_size: 1_000_000
+    learning_starts: 10_000
+    learning_rate: 3e-4
+    anneal_learning_rate: false
+    n_step: 1
+    noise_sigma: 0.1
+  Pendulum-v1:
+    total_steps: 20_000
+    hidden_sizes: [64, 64]
+    batch_size: 128
+    gamma: 0.98
+
+# Fujimoto et al. (2018).
+paper:
+  all:
+    total_steps: 1_000_000
+    hidden_sizes: [400, 300]
+    batch_size: 100
+    buffer_size: 1_000_000
+    learning_starts: 10_000
