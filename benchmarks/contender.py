@@ -19,6 +19,7 @@ from workloads import WORKLOADS, Workload
 
 STARTED = time.perf_counter()
 ENDLESS = 10**8
+Q_REPLAY = "dqn", "c51", "qrdqn", "iqn", "rainbow"
 
 
 class Stopwatch:
@@ -55,12 +56,19 @@ def rljax(work: Workload, stopwatch: Stopwatch) -> None:
     from rljax.run.trainer import Trainer
 
     stopwatch.watch(Trainer, "advance", lambda trainer: trainer.steps - stopwatch.steps)
-    plain: dict[str, Any] = {"n_step": 1, "layer_norm": False, "max_grad_norm": None}
-    if work.agent == "dqn":
+    settings: dict[str, Any] = {"num_envs": work.num_envs}
+    if work.agent != "tabular-q":
+        settings |= {"hidden_sizes": work.hidden_sizes, "batch_size": work.batch_size}
+    if work.rollout_steps:
+        settings |= {"rollout_steps": work.rollout_steps, "num_epochs": work.num_epochs}
+    elif work.agent != "tabular-q":
+        shared = "steps_per_update", "buffer_size", "learning_starts"
+        settings |= {name: getattr(work, name) for name in shared}
+        settings |= {"n_step": 1, "layer_norm": False, "max_grad_norm": None}
+    if work.agent in Q_REPLAY:
         period = work.target_period // work.steps_per_update
-        plain |= {"double": False, "dueling": False, "tau": 1, "target_update_period": period}
-    shared = "num_envs hidden_sizes batch_size steps_per_update buffer_size learning_starts"
-    settings = plain | {name: getattr(work, name) for name in shared.split()}
+        settings |= {"double": False, "dueling": False, "tau": 1, "target_update_period": period}
+    settings |= work.options
     env = work.env.replace("NoFrameskip-v4", "-v5")
     rljax.train(work.agent, env, total_steps=ENDLESS, out="run", eval_episodes=0, **settings)
 
@@ -88,10 +96,19 @@ def baselines(package: str, work: Workload, stopwatch: Stopwatch) -> None:
         "gradient_steps": max(1, work.num_envs // work.steps_per_update),
         "policy_kwargs": {"net_arch": sizes},
     }
-    if work.agent == "dqn":
+    if work.rollout_steps:
+        settings = {"n_steps": work.rollout_steps, "policy_kwargs": {"net_arch": sizes}}
+    if work.agent == "ppo":
+        settings |= {"batch_size": work.batch_size, "n_epochs": work.num_epochs}
+    if work.agent == "qrdqn":
+        package, settings["policy_kwargs"]["n_quantiles"] = (
+            "sb3_contrib",
+            work.options["num_quantiles"],
+        )
+    if work.agent in Q_REPLAY:
         fraction = work.learning_starts / ENDLESS
         settings |= {"target_update_interval": work.target_period, "exploration_fraction": fraction}
-    algorithm = getattr(__import__(package), work.agent.upper())
+    algorithm = getattr(__import__(package), work.agent.replace("reinforce", "a2c").upper())
     algorithm("CnnPolicy" if work.atari else "MlpPolicy", envs, **settings).learn(ENDLESS)
 
 
@@ -102,20 +119,23 @@ def cleanrl(suffix: str, work: Workload, stopwatch: Stopwatch) -> None:
 
     np.float_ = np.float64  # the Gymnasium that CleanRL needs is older than NumPy 2
     stopwatch.watch(gymnasium.vector.SyncVectorEnv, "step", lambda _: work.num_envs)
-    flags: dict[str, Any] = {
-        "env-id": work.env,
-        "total-timesteps": ENDLESS,
-        "batch-size": work.batch_size,
-        "buffer-size": work.buffer_size,
-        "learning-starts": work.learning_starts,
-    }
-    if work.agent == "dqn":
-        script = "dqn_atari" if work.atari else "dqn"
+    script, flags = work.agent, {"env-id": work.env, "total-timesteps": ENDLESS}
+    if work.rollout_steps:
+        flags |= {"num-envs": work.num_envs, "num-steps": work.rollout_steps}
+        flags["update-epochs"] = work.num_epochs
+        flags["num-minibatches"] = work.rollout_steps * work.num_envs // work.batch_size
+    else:
+        flags |= {"batch-size": work.batch_size, "buffer-size": work.buffer_size}
+        flags["learning-starts"] = work.learning_starts
+    if work.agent in Q_REPLAY:
+        script += "_atari" if work.atari else ""
         flags["train-frequency"] = work.steps_per_update
         flags["target-network-frequency"] = work.target_period
+    elif work.agent in ("ddpg", "td3", "sac"):
+        script += "_continuous_action"
+        flags["policy-frequency"] = 2 if work.agent == "td3" else 1
+    if work.agent in (*Q_REPLAY, "pqn"):
         flags["exploration-fraction"] = work.learning_starts / ENDLESS
-    else:
-        script, flags["policy-frequency"] = "ddpg_continuous_action", 1
     if work.atari:  # ale-py does not register its ids with the Gymnasium that CleanRL needs
         game = work.env.removesuffix("NoFrameskip-v4").lower()
         options = {"game": game, "frameskip": 1, "repeat_action_probability": 0.0}
@@ -126,7 +146,64 @@ def cleanrl(suffix: str, work: Workload, stopwatch: Stopwatch) -> None:
     runpy.run_path(str(checkout / "cleanrl" / f"{script}{suffix}.py"), run_name="__main__")
 
 
+def tianshou(work: Workload, stopwatch: Stopwatch) -> None:
+    """Its IQN, with as many fractions as rljax's default."""
+    import gymnasium
+    from tianshou import data, trainer
+    from tianshou.algorithm.modelfree import iqn
+    from tianshou.algorithm.optim import AdamOptimizerFactory
+    from tianshou.env import DummyVectorEnv
+    from tianshou.utils.net import common, discrete
+
+    stopwatch.watch(DummyVectorEnv, "step", lambda _: work.num_envs)
+    env = gymnasium.make(work.env)
+    torso = common.Net(state_shape=env.observation_space.shape, hidden_sizes=work.hidden_sizes[:-1])
+    model = discrete.ImplicitQuantileNetwork(
+        preprocess_net=torso,
+        action_shape=int(env.action_space.n),
+        hidden_sizes=work.hidden_sizes[-1:],
+    )
+    policy = iqn.IQNPolicy(
+        model=model, action_space=env.action_space, sample_size=8, eps_training=0.05
+    )
+    period = work.target_period // work.steps_per_update
+    algorithm = iqn.IQN(policy=policy, optim=AdamOptimizerFactory(), target_update_freq=period)
+    algorithm.is_double = False
+    replay = data.VectorReplayBuffer(work.buffer_size, 1)
+    settings = trainer.OffPolicyTrainerParams(
+        training_collector=data.Collector(
+            algorithm, DummyVectorEnv([lambda: env]), replay, exploration_noise=True
+        ),
+        epoch_num_steps=ENDLESS,
+        collection_step_num_env_steps=work.steps_per_update,
+        update_step_num_gradient_steps_per_sample=1 / work.steps_per_update,
+        batch_size=work.batch_size,
+        show_progress=False,
+    )
+    algorithm.run_training(settings)
+
+
+def numpy_table(work: Workload, stopwatch: Stopwatch) -> None:
+    """No peer has tabular Q-learning, so this is the loop that people write for themselves."""
+    import random
+
+    import gymnasium
+    import numpy as np
+
+    env = gymnasium.make(work.env)
+    q, (state, _) = np.zeros((env.observation_space.n, env.action_space.n)), env.reset()
+    while True:
+        action = random.randrange(q.shape[1]) if random.random() < 0.3 else int(q[state].argmax())
+        reached, reward, terminated, truncated, _ = env.step(action)
+        target = reward + (0 if terminated else 0.99 * q[reached].max())
+        q[state, action] += 0.2 * (target - q[state, action])
+        state = env.reset()[0] if terminated or truncated else reached
+        stopwatch.tick(1)
+
+
 LIBRARIES = {
+    "tianshou": tianshou,
+    "numpy": numpy_table,
     "rljax": rljax,
     "sb3": partial(baselines, "stable_baselines3"),
     "sbx": partial(baselines, "sbx"),

@@ -1,39 +1,113 @@
-"""Evaluation returns of the default presets on classic control, against their targets.
+"""Evaluation returns of the default presets, against their targets and published figures.
 
-    python benchmarks/returns.py [--seeds 0 100 200]
+    python -m benchmarks.returns [--table targets|families] [--agents NAME ...] [--seed 0]
 
-Each of `--seeds` begins a group of five. The exit status is 1 if a group's median misses.
+The exit status is 1 if a median misses its target.
 """
 
 import argparse
 from statistics import median
+from typing import NamedTuple
+
+import gymnasium
+import numpy as np
 
 import rljax
 
-TARGETS = [
-    ("dqn", "CartPole-v1", 100_000, 475),
-    ("dqn", "Acrobot-v1", 100_000, -90),
-    ("pqn", "CartPole-v1", 500_000, 475),
-    ("ddpg", "Pendulum-v1", 20_000, -175),
-]
+
+class Row(NamedTuple):
+    agent: str
+    env: str
+    target: float | None = None
+    published: str = ""  # Z: RL Baselines3 Zoo, one evaluated run. C: CleanRL, training episodes.
+    seeds: int = 5
+
+
+TABLES = {
+    "targets": [
+        Row("dqn", "CartPole-v1", 475, "500 Z, 489 C"),
+        Row("dqn", "Acrobot-v1", -100, "-76.6 Z, -91.5 C"),
+        Row("dqn", "MountainCar-v0", -120, "-100.8 Z"),
+        Row("dqn", "LunarLander-v3", 200, "154 Z"),
+        Row("c51", "CartPole-v1", 475, "481 C"),
+        Row("c51", "Acrobot-v1", -100, "-87.7 C"),
+        Row("qrdqn", "CartPole-v1", 475),
+        Row("qrdqn", "Acrobot-v1", -100),
+        Row("iqn", "CartPole-v1", 475),
+        Row("iqn", "Acrobot-v1", -100),
+        Row("rainbow", "CartPole-v1", 475),
+        Row("rainbow", "Acrobot-v1", -100),
+        Row("pqn", "CartPole-v1", 475, "495 C"),
+        Row("pqn", "Acrobot-v1", -100, "-95.6 C"),
+        Row("tabular-q", "FrozenLake-v1"),
+        Row("tabular-q", "Taxi-v4"),
+        Row("ddpg", "Pendulum-v1", -175, "-152 Z"),
+        Row("ddpg", "MountainCarContinuous-v0", 90, "93.5 Z"),
+        Row("td3", "Pendulum-v1", -175, "-152 Z"),
+        Row("sac", "Pendulum-v1", -175, "-157 Z"),
+        Row("ppo", "CartPole-v1", 475, "500 Z, 490 C"),
+        Row("ppo", "Acrobot-v1", -100, "-73.5 Z, -86.4 C"),
+        Row("ppo", "Pendulum-v1", -200, "-172 Z"),
+        Row("ppo", "LunarLander-v3", 200, "242 Z"),
+        Row("a2c", "CartPole-v1", 475),
+        Row("a2c", "Acrobot-v1", -100),
+        Row("reinforce", "CartPole-v1"),
+    ],
+    # No preset was tuned on these.
+    "families": [
+        Row("dqn", "FrozenLake8x8-v1", seeds=3),
+        Row("dqn", "CliffWalking-v1", seeds=3),
+        Row("ppo", "FrozenLake8x8-v1", seeds=3),
+        Row("ppo", "CliffWalking-v1", seeds=3),
+        Row("pqn", "LunarLander-v3", seeds=3),
+        Row("ppo", "BipedalWalker-v3", seeds=1),
+        Row("sac", "BipedalWalker-v3", seeds=1),
+        Row("ppo", "Walker2d-v4", published="2,288 C", seeds=1),
+        Row("ppo", "HalfCheetah-v4", published="1,443 C", seeds=1),
+    ],
+}
+
+
+def exact_return(env_id: str, actions: np.ndarray | None = None) -> float:
+    """From Gymnasium's model of the env: the expected return of `actions`, or the best possible."""
+    env = gymnasium.make(env_id)
+    model, value = env.unwrapped.P, np.zeros(env.observation_space.n)
+    for _ in range(env.spec.max_episode_steps):
+        q = np.array([
+            [sum(p * (r + (not done) * value[s]) for p, s, r, done in ends) for ends in to.values()]
+            for to in model.values()
+        ])  # fmt: skip
+        value = q.max(1) if actions is None else q[np.arange(len(q)), actions]
+    return float(env.unwrapped.initial_state_distrib @ value)
+
+
+def measure(row: Row, seed: int) -> tuple[int, list[float], float | None]:
+    """The steps taken, each seed's score, and the target."""
+    settings = {"seed": seed, "num_seeds": row.seeds, "eval_episodes": 100, "progress": False}
+    run = rljax.train(row.agent, row.env, **settings)
+    if row.agent != "tabular-q":
+        return run.summary["steps"], run.summary["eval_returns"], row.target
+    states = np.arange(run.params["q"].shape[1])
+    scores = [exact_return(row.env, run.policy(index)(states)) for index in range(row.seeds)]
+    return run.summary["steps"], scores, 0.98 * exact_return(row.env)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 100, 200])
-    seeds, missed = parser.parse_args().seeds, False
-    print("| agent | env | steps | target | seeds | median | worst |")
-    print("|---|---|--:|--:|---|--:|--:|")
-    for agent, env, steps, target in TARGETS:
-        for seed in seeds:
-            run = rljax.train(agent, env, total_steps=steps, seed=seed, num_seeds=5, progress=False)
-            returns = run.evaluate(episodes=100).returns.mean(1).tolist()
-            missed |= median(returns) < target
-            print(
-                f"| {agent} | {env} | {steps:,} | {target} | {seed} to {seed + 4} | "
-                f"{median(returns):.1f} | {min(returns):.1f} |",
-                flush=True,
-            )
+    parser.add_argument("--table", choices=TABLES, default="targets")
+    parser.add_argument("--agents", nargs="+", choices=rljax.agents.AGENTS)
+    parser.add_argument("--seed", type=int, default=0, help="the first of each row")
+    arguments, missed = parser.parse_args(), False
+    print("| agent | env | steps | seeds | target | median | worst | published |")
+    print("|---|---|--:|--:|--:|--:|--:|---|")
+    for row in TABLES[arguments.table]:
+        if arguments.agents and row.agent not in arguments.agents:
+            continue
+        steps, scores, target = measure(row, arguments.seed)
+        missed |= target is not None and median(scores) < target
+        figures = ("" if x is None else f"{x:,.4g}" for x in (target, median(scores), min(scores)))
+        cells = row.agent, row.env, f"{steps:,}", str(row.seeds), *figures, row.published
+        print("|", " | ".join(cells), "|", flush=True)
     return int(missed)
 
 

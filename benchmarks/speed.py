@@ -48,14 +48,10 @@ def entries(workload: str, arguments: argparse.Namespace) -> list[Entry]:
     # PyTorch may be quicker on one thread with a small network, so it gets both chances.
     threads = [None] if WORKLOADS[workload].atari else [None, 1]
     found = [Entry("rljax", Path(sys.executable))]
-    if peers := arguments.peers:
-        found += [Entry("sbx", peers), *(Entry("sb3", peers, n) for n in threads)]
-    if arguments.cleanrl and WORKLOADS[workload].num_envs == 1:
-        python = arguments.cleanrl_python
-        found += [
-            Entry("cleanrl-jax", python),
-            *(Entry("cleanrl-torch", python, n) for n in threads),
-        ]
+    for peer in WORKLOADS[workload].peers:
+        if python := arguments.cleanrl_python if "cleanrl" in peer else arguments.peers:
+            on_torch = peer in ("sb3", "cleanrl-torch", "tianshou")
+            found += [Entry(peer, python, count) for count in (threads if on_torch else [None])]
     return found
 
 
@@ -63,7 +59,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--peers", type=Path, help="a Python that has SB3, SBX and ale-py")
+    parser.add_argument("--peers", type=Path, help="a Python that has the other peers")
     parser.add_argument("--cleanrl", type=Path, help="a checkout of CleanRL")
     parser.add_argument("--cleanrl-python", type=Path, help="a Python that can run it")
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))

@@ -1,6 +1,6 @@
 """The work that every library in `speed.py` does. Imports nothing, so each can load it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,10 @@ class Workload:
     warm_steps: int  # untimed: replay fills for half of them, and then everything compiles
     target_period: int = 1_000  # env steps, for DQN
     buffer_size: int = 20_000
+    rollout_steps: int = 0  # of an agent without replay, whose `steps_per_update` is then unused
+    num_epochs: int = 1
+    peers: tuple[str, ...] = ("sbx", "sb3", "cleanrl-jax", "cleanrl-torch")
+    options: dict = field(default_factory=dict)  # for rljax, to match what the peers do
 
     @property
     def atari(self) -> bool:
@@ -24,14 +28,98 @@ class Workload:
         return self.warm_steps // 2
 
 
-# The networks are CleanRL's, which cannot be set by a flag. It also runs only one env.
+_JAX, _TORCH = ("cleanrl-jax",), ("cleanrl-torch",)
+_SMALL, _WIDE = (1, (120, 84), 128, 10, 2_000), (1, (256, 256), 256, 1, 300)
+_TANH = {"activation": "tanh", "normalize_observations": False, "normalize_rewards": False}
+_PONG = "PongNoFrameskip-v4"
+
+# The networks are CleanRL's, which cannot be set by a flag. Its replay agents run only one env.
 WORKLOADS = {
-    "dqn-pong-1": Workload("dqn", "PongNoFrameskip-v4", 1, (512,), 32, 4, 480),
-    "dqn-pong-8": Workload("dqn", "PongNoFrameskip-v4", 8, (512,), 32, 4, 480),
+    "dqn-pong-1": Workload("dqn", _PONG, 1, (512,), 32, 4, 480),
+    "dqn-pong-8": Workload("dqn", _PONG, 8, (512,), 32, 4, 480, peers=("sbx", "sb3")),
     "dqn-cartpole-1": Workload("dqn", "CartPole-v1", 1, (120, 84), 128, 10, 4_000),
-    "dqn-cartpole-10": Workload("dqn", "CartPole-v1", 10, (120, 84), 128, 10, 4_000),
+    "dqn-cartpole-10": Workload(
+        "dqn", "CartPole-v1", 10, (120, 84), 128, 10, 4_000, peers=("sbx", "sb3")
+    ),
     "dqn-acrobot-1": Workload("dqn", "Acrobot-v1", 1, (120, 84), 128, 10, 4_000),
-    "dqn-acrobot-10": Workload("dqn", "Acrobot-v1", 10, (120, 84), 128, 10, 4_000),
+    "dqn-acrobot-10": Workload(
+        "dqn", "Acrobot-v1", 10, (120, 84), 128, 10, 4_000, peers=("sbx", "sb3")
+    ),
     "ddpg-pendulum-1": Workload("ddpg", "Pendulum-v1", 1, (256, 256), 256, 1, 600),
-    "ddpg-pendulum-4": Workload("ddpg", "Pendulum-v1", 4, (256, 256), 256, 1, 600),
+    "ddpg-pendulum-4": Workload(
+        "ddpg", "Pendulum-v1", 4, (256, 256), 256, 1, 600, peers=("sbx", "sb3")
+    ),
+    "c51-cartpole-1": Workload(
+        "c51", "CartPole-v1", *_SMALL, peers=_JAX + _TORCH, options={"num_atoms": 101}
+    ),
+    "qrdqn-cartpole-1": Workload(
+        "qrdqn", "CartPole-v1", *_SMALL, peers=("sb3",), options={"num_quantiles": 32}
+    ),
+    "iqn-cartpole-1": Workload("iqn", "CartPole-v1", *_SMALL, peers=("tianshou",)),
+    # CleanRL has a stream of 512 for the value and another for the advantages.
+    "rainbow-pong-1": Workload(
+        "rainbow",
+        _PONG,
+        1,
+        (1_024,),
+        32,
+        4,
+        240,
+        peers=_TORCH,
+        options={"n_step": 3, "double": True, "dueling": True},
+    ),
+    "pqn-cartpole-4": Workload(
+        "pqn",
+        "CartPole-v1",
+        4,
+        (120, 84),
+        128,
+        0,
+        2_048,
+        rollout_steps=128,
+        num_epochs=4,
+        peers=_TORCH,
+        options={"dueling": False},
+    ),
+    "tabular-q-taxi-1": Workload("tabular-q", "Taxi-v4", 1, (), 1, 1, 2_000, peers=("numpy",)),
+    "td3-pendulum-1": Workload("td3", "Pendulum-v1", *_WIDE, peers=("sbx", *_JAX)),
+    "sac-pendulum-1": Workload("sac", "Pendulum-v1", *_WIDE, peers=("sbx", *_TORCH)),
+    "ppo-cartpole-4": Workload(
+        "ppo",
+        "CartPole-v1",
+        4,
+        (64, 64),
+        128,
+        0,
+        2_048,
+        rollout_steps=128,
+        num_epochs=4,
+        peers=("sbx", "sb3", *_TORCH),
+        options=_TANH,
+    ),
+    "a2c-cartpole-8": Workload(
+        "a2c",
+        "CartPole-v1",
+        8,
+        (64, 64),
+        40,
+        0,
+        2_000,
+        rollout_steps=5,
+        peers=("sb3",),
+        options=_TANH,
+    ),
+    # No peer has it. SB3's A2C does the same work on the same rollouts.
+    "reinforce-cartpole-4": Workload(
+        "reinforce",
+        "CartPole-v1",
+        4,
+        (64, 64),
+        2_048,
+        0,
+        4_096,
+        rollout_steps=512,
+        peers=("sb3",),
+        options=_TANH,
+    ),
 }

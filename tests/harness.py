@@ -42,7 +42,7 @@ envpool_backends = pytest.mark.parametrize("backend", ["envpool", "envpool-callb
 
 def control_env(agent):
     if agent == "tabular-q":
-        return "Taxi-v4"
+        return "Taxi-v3"
     return "Pendulum-v1" if agent in CONTINUOUS else "CartPole-v1"
 
 

@@ -16,8 +16,8 @@ from tests.probes import A, B, Counting, Probe, TwoStarts
 @pytest.mark.parametrize("horizon", [None, 5])
 def test_advantages_match_a_plain_gae(horizon):
     trainer, _ = run_loop(
-        "ppo", "CartPole-v1", rollout_steps=32, max_episode_steps=14, total_steps=4 * 33, gamma=0.9,
-        gae_lambda=0.7, time_horizon=horizon, normalize_rewards=False,
+        "ppo", "CartPole-v1", rollout_steps=32, max_episode_steps=14, total_steps=16 * 33, gamma=0.9,
+        num_envs=16, gae_lambda=0.7, time_horizon=horizon, normalize_rewards=False,
     )  # fmt: skip
     rows, plan = jax.tree.map(
         lambda x: np.array(x[0]), (trainer.state.ring.rows, trainer.state.agent.plan)
@@ -83,7 +83,8 @@ def test_learning_replays_the_memory_that_acting_had(core):
         return 0 * standard, {"gap": gap, "spread": abs(old_log_prob - np.log(0.5))}
 
     settings = {"recurrent": core, "sequence_length": 4, "rollout_steps": 12, "log_every": 200}
-    (row,) = train("ppo", "CartPole-v1", loss=drift, max_episode_steps=6, **settings).metrics
+    settings |= {"max_episode_steps": 6, "normalize_observations": False}
+    (row,) = train("ppo", "CartPole-v1", loss=drift, **settings).metrics
     assert row["gap"] < 1e-6 < row["spread"] / 100
 
 

@@ -89,8 +89,9 @@ def test_a_distribution_of_returns_is_learned(agent):
 @pytest.mark.parametrize("agent", CONTINUOUS)
 def test_the_action_offset_is_applied_once(agent):
     settings = {"learning_rate": 3e-3, "total_steps": 4_000, "hidden_sizes": (64, 64)}
-    own = {"rollout_steps": 16} if agent.startswith("ppo") else {"learning_starts": 500}
-    run = train(agent, Parabola, **settings, **own)
+    # PPO's mean is off by its clipped samples until its deviation has shrunk, which takes longer.
+    ppo = {"rollout_steps": 16, "total_steps": 16_000}
+    run = train(agent, Parabola, **settings | (ppo if "ppo" in agent else {"learning_starts": 500}))
     assert_allclose(run.policy().step([A])[0], [[3]], atol=0.2)
     assert run.evaluate(episodes=1).mean > -(0.2**2)
     for array in jax.tree.leaves(run.params):

@@ -91,7 +91,9 @@ def test_every_preset_builds_and_paper_has_no_extensions(agent, preset):
 @pytest.mark.parametrize("path", EXPERIMENTS, ids=lambda path: path.name)
 def test_every_experiment_runs(path):
     short = {"total_steps": 128, "learning_starts": 32, "batch_size": 2, "num_envs": 2}
-    settings = read_config(path) | short | {"buffer_size": 128, "eval_episodes": 0}
+    short |= {"buffer_size": 128}
+    settings = read_config(path) | {"eval_episodes": 0}
+    settings |= {"total_steps": 2_100} if settings["agent"] == "ppo" else short
     assert rljax.train(**settings, progress=False).summary["updates"] > 0
 
 

@@ -3,6 +3,10 @@ default:
   vector:
     v_min: -200
     v_max: 200
+  toy_text:
+    num_atoms: 101
+    v_min: -25
+    v_max: 25
 
 # Bellemare et al. (2017).
 paper:

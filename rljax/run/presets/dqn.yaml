@@ -20,6 +20,20 @@ default:
     gamma: 0.995
     n_step: 10
     epsilon_end: 0.2
+  MountainCar-v0:
+    total_steps: 200_000
+  box2d:
+    total_steps: 300_000
+  # Random actions are costly here, and sums of several rewards would count them.
+  toy_text:
+    total_steps: 400_000
+    num_envs: 32
+    hidden_sizes: [64]
+    learning_rate: 3e-3
+    steps_per_update: 16
+    n_step: 1
+    epsilon_end: 0.3
+    epsilon_steps: 100_000
   atari:
     total_steps: 10_000_000
     num_envs: 64

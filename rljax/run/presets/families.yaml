@@ -8,3 +8,6 @@ atari:
     repeat_action_probability: 0.0
     episodic_life: true
     reward_clip: true
+toy_text:
+  eval_episodes: 100
+  eval_max_steps: 1_000  # some have no time limit, and a greedy policy can walk in circles

@@ -13,6 +13,17 @@ default:
     num_epochs: 4
     num_minibatches: 4
     normalize_rewards: true
+  Pendulum-v1:
+    total_steps: 200_000
+  box2d:
+    total_steps: 1_000_000
+    gamma: 0.995
+  toy_text:
+    total_steps: 1_000_000
+    num_envs: 64
+    hidden_sizes: [64]
+    learning_rate: 5e-3
+    entropy_weight: 0.05
   mujoco:
     total_steps: 1_000_000
     learning_rate: 5e-4

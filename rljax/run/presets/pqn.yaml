@@ -14,6 +14,14 @@ default:
     epsilon_steps: 100_000
     huber_delta: 1
     dueling: true
+  box2d:
+    total_steps: 1_000_000
+  toy_text:
+    total_steps: 1_000_000
+    hidden_sizes: [64]
+    learning_rate: 3e-3
+    q_lambda: 0
+    epsilon_end: 0.3
   atari:
     total_steps: 10_000_000
     num_envs: 128

@@ -4,6 +4,12 @@ default:
     prioritized: true
     priority_alpha: 0.5
     noisy: true
+  vector:
+    total_steps: 250_000
+    num_envs: 16
+    batch_size: 64
+    steps_per_update: 16
+    learning_starts: 10_000
 
 # Hessel et al. (2018).
 paper:

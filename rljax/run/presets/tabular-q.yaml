@@ -6,7 +6,6 @@ default:
     anneal_learning_rate: true
     epsilon_end: 0.3
     epsilon_steps: 500_000
-    eval_episodes: 100
 
 # Watkins (1989), with the textbook's constant rates (Sutton and Barto, 2018).
 paper:

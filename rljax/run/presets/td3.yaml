@@ -6,6 +6,14 @@ default:
     n_step: 3
     noise_sigma: 0.2
     anneal_learning_rate: true
+  box2d:
+    total_steps: 200_000
+    hidden_sizes: [128, 128]
+    critic_layer_norm: true
+    batch_size: 128
+    buffer_size: 1_000_000
+    learning_starts: 5_000
+    steps_per_update: 2
   mujoco:
     total_steps: 1_000_000
     buffer_size: 1_000_000
