@@ -1,5 +1,6 @@
 """The algorithms, and the parts for writing one. Options build an `Agent`."""
 
+from rljax.agents.a2c import A2C, Reinforce
 from rljax.agents.agent import Agent, Cadence, Memory, Task
 from rljax.agents.agent_options import AgentOptions
 from rljax.agents.architecture import require_actions, torso
@@ -9,7 +10,7 @@ from rljax.agents.iqn import IQN
 from rljax.agents.objective import Bound, Objective
 from rljax.agents.off_policy import ReplayOptions
 from rljax.agents.optimizer import Optimizer
-from rljax.agents.ppo import A2C, PPO, Reinforce
+from rljax.agents.ppo import PPO
 from rljax.agents.pqn import PQN
 from rljax.agents.qrdqn import QRDQN
 from rljax.agents.sac import SAC

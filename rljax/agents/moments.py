@@ -1,7 +1,8 @@
 """Running means and variances, as plain dicts so that they are saved with the parameters."""
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
+from jax.typing import ArrayLike
 
 Moments = dict[str, Array]
 
@@ -28,15 +29,27 @@ def updated(moments: Moments, x: Array, valid: Array) -> Moments:
     }
 
 
-def spread(moments: Moments) -> Array:
-    return jnp.sqrt(moments["variance"] + 1e-8)
+def magnitude(moments: Moments) -> Array:
+    """The root mean square, or 1 for all zeros. A constant's standard deviation would be 0."""
+    square = moments["variance"] + moments["mean"] ** 2
+    return jnp.where(square > 0, jnp.sqrt(square), 1)
 
 
 def standardized(moments: Moments, x: Array) -> Array:
-    mean, scale = (jnp.broadcast_to(y, x.shape) for y in (moments["mean"], spread(moments)))
+    spread = jnp.sqrt(moments["variance"] + 1e-8)
+    mean, scale = (jnp.broadcast_to(y, x.shape) for y in (moments["mean"], spread))
     return ((x - mean) / scale).clip(-LIMIT, LIMIT)
 
 
 def within(x: Array, valid: Array) -> Array:
     """`x`, standardised by its own valid samples."""
     return standardized(updated(unseen(()), x, valid), x)
+
+
+def reward_sums(sums: Array, reward: Array, valid: Array, gamma: ArrayLike) -> tuple[Array, Array]:
+    """Each env's discounted sum of rewards at the end and at each step. A reset step clears it."""
+
+    def add(sums: Array, step: tuple[Array, Array]) -> tuple[Array, Array]:
+        return (jnp.where(step[1], gamma * sums + step[0], 0),) * 2
+
+    return lax.scan(add, sums, (reward, valid))

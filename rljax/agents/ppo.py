@@ -1,4 +1,4 @@
-"""Proximal policy optimisation (Schulman et al., 2017), and the simpler agents within it."""
+"""Proximal policy optimisation (Schulman et al., 2017)."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -50,22 +50,6 @@ class PPO(PolicyGradientOptions):
         return _Functions(self, task).agent()
 
 
-class A2C(PPO):
-    """One unclipped step on each short rollout (Mnih et al., 2016)."""
-
-    name = "a2c"
-
-    def published(self) -> dict[str, Any]:
-        plain = {"clip": None, "num_epochs": 1, "num_minibatches": 1, "gae_lambda": 1}
-        return super().published() | plain | {"normalize_advantages": False}
-
-
-class Reinforce(A2C):
-    """A2C on rollouts that hold whole episodes, with the value as a baseline (Williams, 1992)."""
-
-    name = "reinforce"
-
-
 class _Functions:
     def __init__(self, options: PPO, task: Task) -> None:
         self.options, self.task, self.optimizer = options, task, Optimizer(options, task)
@@ -81,10 +65,8 @@ class _Functions:
 
     def init(self, key: Array) -> PPOState:
         spec, envs, (key, other_key) = self.task.spec, self.task.num_envs, jax.random.split(key)
-        seen, memory = (
-            spec.observations(1),
-            jnp.zeros((envs, self.network.memory_size), jnp.float32),
-        )
+        seen = spec.observations(1)
+        memory = jnp.zeros((envs, self.network.memory_size), jnp.float32)
         weights = {"policy": self.network.init(key, seen, memory[:1], jnp.ones((1, 1), bool))}
         if self.options.curiosity:
             weights["curiosity"] = self.curiosity.init(other_key, seen, spec.actions.zeros(1), seen)
@@ -104,7 +86,7 @@ class _Functions:
         apply: Any = self.network.apply
         memory, features = apply(weights, seen, memory, first[None], method="trunks")
         distribution, value = apply(weights, features, method="heads")
-        return memory, (distribution, value * moments.spread(params["moments"]["return"]))
+        return memory, (distribution, value * moments.magnitude(params["moments"]["return"]))
 
     def policy(self, params: Any, observed: Any) -> Array:
         return observed[0].mode()
@@ -138,10 +120,8 @@ class _Functions:
                 metrics = joined(metrics, {prefix + metric: x for metric, x in own.items()})
             return (weights, opt_state), metrics
 
-        learner, data = (
-            (state.params["weights"], state.opt_state),
-            (planned.plan.order[part], keys[1:]),
-        )
+        learner = state.params["weights"], state.opt_state
+        data = planned.plan.order[part], keys[1:]
         (weights, opt_state), metrics = lax.scan(update, learner, data)
         state = planned._replace(params=planned.params | {"weights": weights}, opt_state=opt_state)
         return state, jax.tree.map(jnp.mean, metrics)
@@ -156,16 +136,14 @@ class _Functions:
         if options.curiosity:
             reward += options.curiosity_strength * self._surprise(params, ring, start, valid)
         if options.normalize_rewards:
-            sums, all_sums = _running_sums(sums, reward, valid, options.gamma)
+            sums, all_sums = moments.reward_sums(sums, reward, valid, options.gamma)
             running["return"] = moments.updated(running["return"], all_sums, valid)
 
         if horizon := options.time_horizon:
             ends |= (jnp.arange(1, len(ends) + 1) % horizon == 0)[:, None]
         discount = jnp.where(later.terminated, 0, options.gamma)
-        values, scale = (
-            jnp.concatenate([rows.extras.value[:1], later.extras.value]),
-            moments.spread(running["return"]),
-        )
+        values = jnp.concatenate([rows.extras.value[:1], later.extras.value])
+        scale = moments.magnitude(running["return"])
         advantages = losses.truncated_generalized_advantage_estimation(
             reward, discount, options.gae_lambda, values, truncated_t=ends
         )
@@ -203,11 +181,9 @@ class _Functions:
         options, (offset, env) = self.options, self.schedule.steps(sequences)
         batch = transitions_at(ring, start + offset, env, 1, options.gamma)
         # A stand-in takes the place of an episode's final row, after which the memory is cleared.
-        rows = ring.at(
-            (start + offset).reshape(-1, len(sequences)), env.reshape(-1, len(sequences))
-        )
+        rows = ring.at(*(x.reshape(-1, len(sequences)) for x in (start + offset, env)))
         time, env = batch.index.T
-        note, scale = ring.at(time, env).extras, moments.spread(params["moments"]["return"])
+        note, scale = ring.at(time, env).extras, moments.magnitude(params["moments"]["return"])
         inputs = {"batch": batch, "key": key, "step": step, "old_log_prob": note.log_prob}
         inputs |= {
             "advantages": plan.advantages[time - start, env],
@@ -247,20 +223,10 @@ class _Functions:
         def curiosity_loss(weights: Any) -> tuple[Array, Metrics]:
             return losses.masked_mean(self._curious(params, weights, batch)[1], batch.weight), {}
 
-        return {"policy": policy_loss} | (
-            {"curiosity": curiosity_loss} if options.curiosity else {}
-        )
+        both = {"policy": policy_loss, "curiosity": curiosity_loss}
+        return {name: both[name] for name in params["weights"]}
 
     def _seen(self, params: Any, observation: Array) -> Array:
         if "observation" in params["moments"]:
             return moments.standardized(params["moments"]["observation"], observation)
         return observation
-
-
-def _running_sums(sums: Array, reward: Array, valid: Array, gamma: float) -> tuple[Array, Array]:
-    """Each env's discounted sum of rewards at the end and at each step. A reset step clears it."""
-
-    def add(sums: Array, step: tuple[Array, Array]) -> tuple[Array, Array]:
-        return (jnp.where(step[1], gamma * sums + step[0], 0),) * 2
-
-    return lax.scan(add, sums, (reward, valid))

@@ -45,7 +45,7 @@ class PolicyGradientOptions(RolloutOptions):
     normalize_observations: bool | None = None
     """Standardise by a running mean and deviation. Unless set, only vectors of floats are."""
     normalize_rewards: bool = False
-    """Divide rewards by the running standard deviation of their discounted sum."""
+    """Divide rewards by the running root mean square of their discounted sum."""
     shared_torso: bool = False
     """Put the policy and the value on one torso."""
     recurrent: Literal["gru", "lstm"] | None = None

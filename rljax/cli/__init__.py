@@ -15,7 +15,7 @@ commands:
 
 examples:
   rljax train dqn --env CartPole-v1
-  rljax train ddpg --env Pendulum-v1 --num-seeds 5 --out runs/pendulum
+  rljax train sac --env Pendulum-v1 --num-seeds 5 --out runs/pendulum
   rljax train dqn --env Pong-v5 --preset paper
   rljax train --config experiments/pong.yaml
 """

@@ -6,6 +6,7 @@ Where `truncated_t`, and at the last step, the trace is cut: the return is `r_t 
 from collections.abc import Callable
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
@@ -106,9 +107,13 @@ def n_step_bootstrapped_returns(
         jnp.pad(x, padding)
         for x in (r_t + discount_t * v_t, r_t + discount_t * (1 - trace) * v_t, discount_t * trace)
     )
-    returns = one_step[n - 1 :]
-    for ahead in reversed(range(n - 1)):
-        returns = own[ahead : ahead + length] + carried[ahead : ahead + length] * returns
+
+    def prepend(later: Array, ahead: Array) -> tuple[Array, None]:
+        now = [lax.dynamic_slice_in_dim(x, ahead, length) for x in (own, carried)]
+        return now[0] + now[1] * later, None
+
+    returns = one_step[n - 1 :].astype(jnp.result_type(own, carried))
+    returns, _ = lax.scan(prepend, returns, np.arange(n - 1), reverse=True, unroll=8)
     return held(returns, stop_target_gradients)
 
 

@@ -10,14 +10,14 @@ from numpy.testing import assert_allclose
 import rljax
 from benchmarks.tasks import Recall
 from tests.harness import run_loop, train
-from tests.probes import A, B, Counting, Probe, TwoStarts
+from tests.probes import A, B, Counting, Endless, Probe, TwoStarts
 
 
 @pytest.mark.parametrize("horizon", [None, 5])
 def test_advantages_match_a_plain_gae(horizon):
     trainer, _ = run_loop(
-        "ppo", "CartPole-v1", rollout_steps=32, max_episode_steps=14, total_steps=16 * 33, gamma=0.9,
-        num_envs=16, gae_lambda=0.7, time_horizon=horizon, normalize_rewards=False,
+        "ppo", "CartPole-v1", rollout_steps=32, max_episode_steps=14, total_steps=16 * 33,
+        gamma=0.9, num_envs=16, gae_lambda=0.7, time_horizon=horizon, normalize_rewards=False,
     )  # fmt: skip
     rows, plan = jax.tree.map(
         lambda x: np.array(x[0]), (trainer.state.ring.rows, trainer.state.agent.plan)
@@ -49,6 +49,11 @@ def test_normalisers_see_every_step_but_the_resets():
     assert_allclose(observation["mean"][0, 0], np.mean(counts), rtol=1e-5)
     assert_allclose(observation["variance"][0, 0], np.var(counts), rtol=1e-5)
     assert_allclose(sums["variance"], np.var([1, 2.5, 4.25]), rtol=1e-5)
+
+
+def test_a_constant_return_is_learned_with_normalised_rewards():
+    run = train("ppo", Endless, max_episode_steps=1, gamma=0, learning_rate=0.01, total_steps=1_000)
+    assert_allclose(run.policy().value([A]), 1, atol=0.02)
 
 
 class FarAway(TwoStarts):

@@ -81,10 +81,12 @@ def test_the_user_overrides_the_env_which_overrides_its_family():
 @pytest.mark.parametrize(
     ("agent", "preset"), [*product(AGENTS, ["default", "paper"]), ("rainbow", "atari-100k")]
 )
-def test_every_preset_builds_and_paper_has_no_extensions(agent, preset):
+def test_every_preset_builds_and_runs_again_and_paper_has_no_extensions(agent, preset):
     for env in ENVS[agent]:
         config = Config.resolve(agent, {"env": env, "preset": preset})
         assert config.agent.build(config.task(config.run.source().spec)).cadence.rate > 0
+        stored = config.as_dict()
+        assert Config.resolve(stored.pop("agent"), stored).as_dict() == config.as_dict()
         assert preset != "paper" or not config.agent.extensions()
 
 
