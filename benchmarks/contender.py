@@ -118,6 +118,11 @@ def cleanrl(suffix: str, work: Workload, stopwatch: Stopwatch) -> None:
     import numpy as np
 
     np.float_ = np.float64  # the Gymnasium that CleanRL needs is older than NumPy 2
+    if (work.agent, suffix) == ("c51", "_jax"):  # it uses names that `clip` has since lost
+        import jax.numpy as jnp
+
+        clip = jnp.clip
+        jnp.clip = lambda x, a_min, a_max: clip(x, a_min, a_max)
     stopwatch.watch(gymnasium.vector.SyncVectorEnv, "step", lambda _: work.num_envs)
     script, flags = work.agent, {"env-id": work.env, "total-timesteps": ENDLESS}
     if work.rollout_steps:
@@ -185,19 +190,22 @@ def tianshou(work: Workload, stopwatch: Stopwatch) -> None:
 
 def numpy_table(work: Workload, stopwatch: Stopwatch) -> None:
     """No peer has tabular Q-learning, so this is the loop that people write for themselves."""
+    import itertools
     import random
 
     import gymnasium
     import numpy as np
 
-    env = gymnasium.make(work.env)
-    q, (state, _) = np.zeros((env.observation_space.n, env.action_space.n)), env.reset()
-    while True:
+    envs = [gymnasium.make(work.env) for _ in range(work.num_envs)]
+    states = [env.reset()[0] for env in envs]
+    q = np.zeros((envs[0].observation_space.n, envs[0].action_space.n))
+    for index, env in itertools.cycle(enumerate(envs)):
+        state = states[index]
         action = random.randrange(q.shape[1]) if random.random() < 0.3 else int(q[state].argmax())
         reached, reward, terminated, truncated, _ = env.step(action)
         target = reward + (0 if terminated else 0.99 * q[reached].max())
         q[state, action] += 0.2 * (target - q[state, action])
-        state = env.reset()[0] if terminated or truncated else reached
+        states[index] = env.reset()[0] if terminated or truncated else reached
         stopwatch.tick(1)
 
 

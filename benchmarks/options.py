@@ -2,15 +2,16 @@
 
     python -m benchmarks.options
 
-Each row is five seeds with the option and five without, all else equal.
+Each row is the same seeds with the option and without, all else equal.
 """
 
+from functools import partial
 from statistics import median
 
 import numpy as np
 
 import rljax
-from benchmarks.tasks import Cliffwalk, Recall
+from benchmarks.tasks import Cliffwalk, Lock, Recall
 
 SHARED = {"num_seeds": 5, "progress": False}
 
@@ -20,36 +21,27 @@ def final_return(env: object, total_steps: int, **options: object) -> list[float
     return run.summary["eval_returns"]
 
 
-def steps_to_solve(**options: object) -> list[float]:
-    """When the greedy policy first wins, with one-step targets learned from random play."""
-    random_play = {"epsilon_start": 1, "epsilon_end": 1, "n_step": 1, "anneal_learning_rate": False}
-    small = {"hidden_sizes": (64,), "batch_size": 16, "steps_per_update": 8, "gamma": 0.9}
-    checks = {"total_steps": 100_000, "eval_every": 1_000, "eval_episodes": 1}
-    run = rljax.train("dqn", Cliffwalk, **random_play, **small, **checks, **SHARED, **options)
-    wins = [(row["seed"], row["step"]) for row in run.metrics if row.get("eval_return")]
-    return [min((step for s, step in wins if s == seed), default=np.inf) for seed in range(5)]
+def updates_to_solve(**options: object) -> list[float]:
+    """When the greedy policy first wins, learning one-step targets from a replay of random play."""
+    random_play = {"epsilon_end": 1, "learning_starts": 120_000, "total_steps": 135_000}
+    random_play["buffer_size"] = random_play["total_steps"]
+    small = {"hidden_sizes": (64,), "batch_size": 16, "steps_per_update": 1, "gamma": 0.95}
+    plain = {"n_step": 1, "anneal_learning_rate": False, "eval_every": 200, "eval_episodes": 1}
+    seeds = SHARED | {"num_seeds": 20}  # the effect is small beside the spread
+    run = rljax.train("dqn", Cliffwalk, **random_play, **small, **plain, **seeds, **options)
+    wins = [(row["seed"], row["updates"]) for row in run.metrics if row.get("eval_return") == 1]
+    return [min((n for s, n in wins if s == seed), default=np.inf) for seed in run.summary["seeds"]]
 
 
 def main() -> None:
-    car = "MountainCarContinuous-v0", 200_000
     rows = [
-        (
-            "recurrent gru",
-            "Recall, return",
-            lambda **o: final_return(Recall, 50_000, **o),
-            {"recurrent": "gru"},
-        ),
-        (
-            "curiosity",
-            f"{car[0]}, return",
-            lambda **o: final_return(*car, **o),
-            {"curiosity": True},
-        ),
-        ("prioritized", "Cliffwalk, steps to solve", steps_to_solve, {"prioritized": True}),
+        ("Recall: return", partial(final_return, Recall, 50_000), "recurrent", "gru"),
+        ("Lock: return", partial(final_return, Lock, 100_000), "curiosity", True),
+        ("Cliffwalk: updates to solve", updates_to_solve, "prioritized", True),
     ]
     print("| option | task | with: median (range) | without |\n|---|---|--:|--:|")
-    for name, task, measure, option in rows:
-        both = measure(**option), measure()
+    for task, measure, name, value in rows:
+        both = measure(**{name: value}), measure()
         cells = (f"{median(x):,.6g} ({min(x):,.6g} to {max(x):,.6g})" for x in np.round(both, 2))
         print(f"| `{name}` | {task} |", " | ".join(cells), "|", flush=True)
 

@@ -21,6 +21,7 @@ class Row(NamedTuple):
     target: float | None = None
     published: str = ""  # Z: RL Baselines3 Zoo, one evaluated run. C: CleanRL, training episodes.
     seeds: int = 5
+    steps: int | None = None  # where fewer than the preset's
 
 
 TABLES = {
@@ -45,6 +46,8 @@ TABLES = {
         Row("ddpg", "MountainCarContinuous-v0", 90, "93.5 Z"),
         Row("td3", "Pendulum-v1", -175, "-152 Z"),
         Row("sac", "Pendulum-v1", -175, "-157 Z"),
+        Row("sac", "LunarLanderContinuous-v3", published="260 Z", seeds=1),
+        Row("sac", "BipedalWalker-v3", seeds=1),
         Row("ppo", "CartPole-v1", 475, "500 Z, 490 C"),
         Row("ppo", "Acrobot-v1", -100, "-73.5 Z, -86.4 C"),
         Row("ppo", "Pendulum-v1", -200, "-172 Z"),
@@ -61,7 +64,8 @@ TABLES = {
         Row("ppo", "CliffWalking-v1", seeds=3),
         Row("pqn", "LunarLander-v3", seeds=3),
         Row("ppo", "BipedalWalker-v3", seeds=1),
-        Row("sac", "BipedalWalker-v3", seeds=1),
+        Row("td3", "Reacher-v4", seeds=1, steps=50_000),
+        Row("sac", "InvertedPendulum-v4", seeds=1, steps=30_000),
         Row("ppo", "Walker2d-v4", published="2,288 C", seeds=1),
         Row("ppo", "HalfCheetah-v4", published="1,443 C", seeds=1),
     ],
@@ -84,7 +88,8 @@ def exact_return(env_id: str, actions: np.ndarray | None = None) -> float:
 def measure(row: Row, seed: int) -> tuple[int, list[float], float | None]:
     """The steps taken, each seed's score, and the target."""
     settings = {"seed": seed, "num_seeds": row.seeds, "eval_episodes": 100, "progress": False}
-    run = rljax.train(row.agent, row.env, **settings)
+    budget = {"total_steps": row.steps} if row.steps else {}
+    run = rljax.train(row.agent, row.env, **settings, **budget)
     if row.agent != "tabular-q":
         return run.summary["steps"], run.summary["eval_returns"], row.target
     states = np.arange(run.params["q"].shape[1])

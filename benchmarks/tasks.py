@@ -30,12 +30,13 @@ class Recall(gymnasium.Env):
 class Cliffwalk(gymnasium.Env):
     """The blind cliffwalk of Schaul et al. (2016): `length` right actions in a row pay 1.
 
-    Any wrong one ends the episode. The right action alternates, so that none can be guessed.
+    The right action alternates. A wrong one ends the episode and pays 0.2, so a greedy policy goes
+    on only once it has learned the rare reward.
     """
 
     action_space = spaces.Discrete(2)
 
-    def __init__(self, length: int = 10) -> None:
+    def __init__(self, length: int = 12) -> None:
         self.length, self.observation_space = length, spaces.Discrete(length + 1)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple:
@@ -47,4 +48,25 @@ class Cliffwalk(gymnasium.Env):
         right = bool(action == self.place % 2)
         self.place += right
         won = self.place == self.length
-        return self.place, float(won), won or not right, False, {}
+        return self.place, float(won) if right else 0.2, won or not right, False, {}
+
+
+class Lock(gymnasium.Env):
+    """A corridor whose end pays 1. In each cell one action of three goes on, and two go back.
+
+    Within the 60 steps of an episode, random play gets there about once in five million tries.
+    """
+
+    observation_space, action_space = spaces.Discrete(24), spaces.Discrete(3)
+    code = np.random.default_rng(0).integers(3, size=24)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple:
+        super().reset(seed=seed)
+        self.time = self.place = 0
+        return 0, {}
+
+    def step(self, action: int) -> tuple:
+        self.time += 1
+        self.place = self.place + 1 if action == self.code[self.place] else max(0, self.place - 1)
+        won = self.place == len(self.code) - 1
+        return self.place, float(won), won, self.time == 60, {}

@@ -23,7 +23,8 @@ class Curiosity(nn.Module):
     def __call__(self, observation: Array, action: Array, later: Array) -> tuple[Array, Array]:
         """Each step's error of prediction, and its loss."""
         codes = self.encoder(jnp.concatenate([observation, later])).astype(jnp.float32)
-        now, then = jnp.split(codes, 2)
+        # At one length, a familiar state cannot seem surprising just because its code has grown.
+        now, then = jnp.split(jax.nn.standardize(codes), 2)
         hidden = MLP((self.size,))(jnp.concatenate([now, then], -1))
         if isinstance(self.actions, DiscreteActions):
             inverse_loss = -losses.softmax_log_prob(QHead(self.actions.count)(hidden), action)

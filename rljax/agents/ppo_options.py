@@ -56,7 +56,7 @@ class PolicyGradientOptions(RolloutOptions):
     """Steps through which its gradients flow."""
     curiosity: bool = False
     """Also reward steps whose outcome is hard to predict (Pathak et al., 2017)."""
-    curiosity_strength: Positive = 0.1
+    curiosity_strength: Positive = 0.01
     """That reward for a step that is one standard deviation more surprising than its rollout."""
     curiosity_size: SmallCount = 64
     """Width of the encoding that is predicted, and of its networks' layers."""

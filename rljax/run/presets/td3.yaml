@@ -7,7 +7,8 @@ default:
     noise_sigma: 0.2
     anneal_learning_rate: true
   box2d:
-    total_steps: 200_000
+    total_steps: 500_000
+    gamma: 0.98
     hidden_sizes: [128, 128]
     critic_layer_norm: true
     batch_size: 128
