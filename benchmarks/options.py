@@ -21,23 +21,23 @@ def final_return(env: object, total_steps: int, **options: object) -> list[float
     return run.summary["eval_returns"]
 
 
-def updates_to_solve(**options: object) -> list[float]:
-    """When the greedy policy first wins, learning one-step targets from a replay of random play."""
-    random_play = {"epsilon_end": 1, "learning_starts": 120_000, "total_steps": 135_000}
-    random_play["buffer_size"] = random_play["total_steps"]
-    small = {"hidden_sizes": (64,), "batch_size": 16, "steps_per_update": 1, "gamma": 0.95}
-    plain = {"n_step": 1, "anneal_learning_rate": False, "eval_every": 200, "eval_episodes": 1}
-    seeds = SHARED | {"num_seeds": 20}  # the effect is small beside the spread
-    run = rljax.train("dqn", Cliffwalk, **random_play, **small, **plain, **seeds, **options)
-    wins = [(row["seed"], row["updates"]) for row in run.metrics if row.get("eval_return") == 1]
-    return [min((n for s, n in wins if s == seed), default=np.inf) for seed in run.summary["seeds"]]
+def steps_to_solve(**options: object) -> list[float]:
+    """When the greedy policy first wins, learning one-step targets from random play."""
+    small = {"hidden_sizes": (64,), "batch_size": 16, "gamma": 0.95, "n_step": 1, "epsilon_end": 1}
+    checks = {"total_steps": 100_000, "eval_every": 1_000, "eval_episodes": 1}
+    seeds = SHARED | {"num_seeds": 20}  # when the first reward comes varies widely
+    run = rljax.train(
+        "dqn", Cliffwalk, anneal_learning_rate=False, **small, **checks, **seeds, **options
+    )
+    wins = [(row["seed"], row["step"]) for row in run.metrics if row.get("eval_return") == 1]
+    return [min((n for s, n in wins if s == own), default=np.inf) for own in run.summary["seeds"]]
 
 
 def main() -> None:
     rows = [
         ("Recall: return", partial(final_return, Recall, 50_000), "recurrent", "gru"),
         ("Lock: return", partial(final_return, Lock, 100_000), "curiosity", True),
-        ("Cliffwalk: updates to solve", updates_to_solve, "prioritized", True),
+        ("Cliffwalk: steps to solve", steps_to_solve, "prioritized", True),
     ]
     print("| option | task | with: median (range) | without |\n|---|---|--:|--:|")
     for task, measure, name, value in rows:

@@ -7,14 +7,16 @@ default:
     noise_sigma: 0.2
     anneal_learning_rate: true
   box2d:
-    total_steps: 500_000
-    gamma: 0.98
+    total_steps: 200_000
     hidden_sizes: [128, 128]
     critic_layer_norm: true
     batch_size: 128
     buffer_size: 1_000_000
     learning_starts: 5_000
     steps_per_update: 2
+  BipedalWalker-v3:
+    total_steps: 500_000
+    gamma: 0.98
   mujoco:
     total_steps: 1_000_000
     buffer_size: 1_000_000
