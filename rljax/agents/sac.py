@@ -79,7 +79,7 @@ class SAC(ActorCriticOptions):
             def standard(online: SimpleNamespace) -> dict[str, Array]:
                 next_action, next_log_prob = _draw(target.actor, later, next_key)
                 action, log_prob = _draw(online.actor, now, own_key)
-                return {
+                each = {
                     "critic": losses.sac_critic(
                         q1=online.critic(now, batch.action),
                         q2=online.critic2(now, batch.action),
@@ -97,12 +97,14 @@ class SAC(ActorCriticOptions):
                         log_prob=log_prob,
                         temperature=temperature,
                     ),
-                    "temperature": losses.sac_temperature(
+                }
+                if self.learn_temperature:
+                    each["temperature"] = losses.sac_temperature(
                         log_temperature=online.temperature,
                         log_prob=log_prob,
                         target_entropy=entropy,
-                    ),
-                }
+                    )
+                return each
 
             # The temperature goes before the actor moves, so that one pass of it serves both.
             learner, metrics = Learner(*state[:2]), {"temperature": temperature}
