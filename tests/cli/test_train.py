@@ -20,7 +20,7 @@ def test_flag_file_and_python_give_the_same_run_and_its_config_runs_again(tmp_pa
     (tmp_path / "run.yaml").write_text("agent: dqn\nenv: CartPole-v1\ngamma: 0.9\ntotal_steps: 7")
     assert main(split("train dqn --env CartPole-v1 --gamma 0.9 --total-steps 2e3 --out flag")) == 0
     printed = capsys.readouterr().out.splitlines()
-    extensions = "layer_norm, n_step 10, dueling, double, tau 0.02"
+    extensions = "layer_norm, n_step 10, double, dueling, tau 0.02"
     assert printed[0] == f"dqn on CartPole-v1, default preset; extensions: {extensions}"
     assert printed[-2].startswith("Finished: 2,000 steps and 125 updates")
     assert main(split("train --config run.yaml --total-steps 2_000 --out file")) == 0
@@ -62,7 +62,7 @@ def test_each_kind_of_flag_reaches_the_config(tmp_path):
         ("train dqn --env CartPole-v1 --learning-rate -1e-3", "Bad learning_rate"),
         ("train dqn --env CartPole-v1 --num-envs 0", "Bad num_envs"),
         ("train dqn --env CartPole-v1 --num-envs 4096 --num-seeds 64", "over the limit"),
-        ("train dqn --env CartPole-v1 --preset best", "'default' or 'paper'"),
+        ("train dqn --env CartPole-v1 --preset best", "Choose from default, paper"),
         ("train dqn --env CartPole-v1 --backend gymnasium --env-options g=1", "no option 'g'"),
         ("train dqn --env Pendulum-v1", "needs discrete actions"),
         ("train dqn --env Pong-v5 --buffer-size 1e9", "Lower buffer_size"),
