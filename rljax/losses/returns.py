@@ -6,7 +6,6 @@ Where `truncated_t`, and at the last step, the trace is cut: the return is `r_t 
 from collections.abc import Callable
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
@@ -113,7 +112,7 @@ def n_step_bootstrapped_returns(
         return now[0] + now[1] * later, None
 
     returns = one_step[n - 1 :].astype(jnp.result_type(own, carried))
-    returns, _ = lax.scan(prepend, returns, np.arange(n - 1), reverse=True, unroll=8)
+    returns, _ = lax.scan(prepend, returns, jnp.arange(n - 1), reverse=True, unroll=8)
     return held(returns, stop_target_gradients)
 
 
