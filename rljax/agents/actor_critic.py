@@ -13,7 +13,7 @@ from pydantic import Field
 
 from rljax.agents.agent import Metrics, Task
 from rljax.agents.agent_options import LayerSizes
-from rljax.agents.architecture import dense_layers, require_actions, torso
+from rljax.agents.architecture import AFTER_CUSTOM_NETWORK, dense_layers, require_actions, torso
 from rljax.agents.objective import Bound, Objective
 from rljax.agents.off_policy import ReplayOptions
 from rljax.agents.optimizer import Optimizer
@@ -119,7 +119,7 @@ class ActorCritic:
 def _critic(options: ActorCriticOptions, task: Task) -> Critic:
     usual, layer = options.hidden_sizes, options.action_layer
     if options.network is not None:
-        usual, layer = (256,), 0
+        usual, layer = AFTER_CUSTOM_NETWORK, 0
     sizes = usual if options.critic_hidden_sizes is None else options.critic_hidden_sizes
     if layer >= len(sizes):
         raise UsageError(

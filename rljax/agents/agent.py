@@ -25,6 +25,10 @@ class Task(NamedTuple):
         """Steps of the whole batch of envs in the run."""
         return math.ceil(self.total_steps / self.num_envs)
 
+    def ring_rows(self, capacity: int) -> int:
+        """Rows per env in the ring of an agent with that capacity. A short run needs fewer."""
+        return min(capacity, self.total_rows)
+
 
 class Cadence(NamedTuple):
     """When to learn: once each env has `rows` stored, `(rows - start) * rate` rounds are due."""

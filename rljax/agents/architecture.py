@@ -14,6 +14,7 @@ from rljax.networks import MLP, Flatten, ImpalaCNN, NatureCNN, OneHot, fastest_i
 
 Actions = TypeVar("Actions", DiscreteActions, ContinuousActions)
 
+AFTER_CUSTOM_NETWORK = (256,)  # the layers of an agent that joins another input to the features
 _SMALLEST_IMAGE = 36  # below this the Nature CNN's last layer has no output
 _ENCODERS: dict[str, Any] = {
     "nature": NatureCNN,

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import jax.numpy as jnp
 from jax import Array
 
 from rljax import losses
@@ -62,4 +61,4 @@ class DQN(ReplayQ):
             error = losses.double_q_learning(*step, other_q)
         else:
             error = losses.q_learning(*step)
-        return losses.error_loss(error, self.huber_delta), jnp.abs(error), q
+        return losses.error_loss(error, self.huber_delta), error, q

@@ -8,7 +8,7 @@ from jax import Array
 
 from rljax import losses
 from rljax.agents.agent import Task
-from rljax.agents.architecture import dense_layers, require_actions, torso
+from rljax.agents.architecture import AFTER_CUSTOM_NETWORK, dense_layers, require_actions, torso
 from rljax.agents.objective import Bound
 from rljax.agents.q_replay import ReplayQ
 from rljax.agents.qrdqn import Quantiles
@@ -37,7 +37,7 @@ class IQN(ReplayQ):
     def q_network(self, task: Task) -> Network:
         """The fractions join before the last hidden layer."""
         head = self.head(require_actions(self, task.spec, DiscreteActions).count)
-        sizes = self.hidden_sizes if self.network is None else (256,)
+        sizes = self.hidden_sizes if self.network is None else AFTER_CUSTOM_NETWORK
         last = dense_layers(self, task.spec, sizes[-1:], self.noise)
         return Network(torso(self, task.spec, sizes[:-1], self.noise), head.clone(hidden=last))
 

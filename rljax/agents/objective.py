@@ -1,7 +1,7 @@
 """What an update descends: the agent's loss, or the user's in its place, over a batch."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import flax.linen as nn
@@ -22,9 +22,7 @@ class Bound:
     module: nn.Module
     params: Any
     key: Array | None = None
-    prepare: Callable[..., tuple] = field(
-        default=lambda *inputs: inputs
-    )  # into the arguments of the module
+    prepare: Callable[..., tuple] = lambda *inputs: inputs  # into the module's arguments
 
     def __call__(self, *inputs: Array) -> Any:
         return self._apply("__call__", inputs)

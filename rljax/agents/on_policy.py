@@ -96,10 +96,8 @@ class Schedule(NamedTuple):
 
     def order(self, key: Array) -> Array:
         """Each update's sequences. Indices are shuffled, not frames, which would all be copied."""
-        count, used = (
-            self.length // self.sequence * self.task.num_envs,
-            math.prod(self.shape) // self.epochs,
-        )
+        count = self.length // self.sequence * self.task.num_envs
+        used = math.prod(self.shape) // self.epochs
         if self.shape[-1] == count:  # one minibatch holds them all
             return jnp.broadcast_to(jnp.arange(count, dtype=jnp.int32), self.shape)
         order = jax.vmap(lambda key: jax.random.permutation(key, count))(

@@ -83,10 +83,8 @@ class PolicyGradientOptions(RolloutOptions):
         return shows_vectors(spec) and self.normalize_observations is not False
 
     def policy_network(self, task: Task) -> PolicyNetwork:
-        trunks, core = (
-            range(1 if self.shared_torso else 2),
-            GRU if self.recurrent == "gru" else LSTM,
-        )
+        trunks = range(1 if self.shared_torso else 2)
+        core = GRU if self.recurrent == "gru" else LSTM
         return PolicyNetwork(
             tuple(torso(self, task.spec) for _ in trunks),
             tuple(core(self.memory_size) for _ in trunks if self.recurrent),

@@ -84,10 +84,8 @@ class PQN(QOptions, RolloutOptions):
         def learn(
             state: PQNState, ring: Ring, step: Array, round: Array, key: Array
         ) -> tuple[PQNState, Metrics]:
-            (start, part), keys = (
-                schedule.locate(round),
-                jax.random.split(key, 1 + schedule.shape[1]),
-            )
+            start, part = schedule.locate(round)
+            keys = jax.random.split(key, 1 + schedule.cadence.updates)
             plan = at_first_round(part, lambda: make_plan(ring, start, keys[0]), state.plan)
 
             def update(learner: tuple[Any, Any], data: tuple) -> tuple[tuple, Metrics]:

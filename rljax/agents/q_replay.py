@@ -71,7 +71,7 @@ class ReplayQ(QOptions, ReplayOptions):
     def standard_loss(
         self, online: Bound, batch: Transition, targets: Any
     ) -> tuple[Array, Array, Array]:
-        """Each sample's loss, its priority and its Q-values."""
+        """Each sample's loss, its priority of either sign, and its Q-values."""
 
     def targets(self, online: Bound, target: Bound, batch: Transition) -> Any:
         """What `standard_loss` needs from passes that take no gradient."""
@@ -108,7 +108,7 @@ class ReplayQ(QOptions, ReplayOptions):
 
         def init(key: Array) -> QState:
             params = self.init_params(network, key, task.spec.observations(1))
-            rows = min(capacity, task.total_rows)
+            rows = task.ring_rows(capacity)
             priorities = Priorities.empty(rows, task.num_envs) if self.prioritized else None
             return QState(params, params, optimizer.init(params), priorities)
 
@@ -123,11 +123,8 @@ class ReplayQ(QOptions, ReplayOptions):
 
             warming_up = step < self.learning_starts
             if not self.noisy:
-                return (
-                    state,
-                    self.explore(key, q_values(state.params, observation), step, warming_up),
-                    (),
-                )
+                q = q_values(state.params, observation)
+                return state, self.explore(key, q, step, warming_up), ()
             keys = jax.random.split(key, 1 + len(observation))  # each env has noise of its own
             q = jax.vmap(noisy_q)(keys[1:], observation)
             return state, epsilon_greedy(keys[0], q, jnp.float32(warming_up)), ()

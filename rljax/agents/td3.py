@@ -90,15 +90,11 @@ class TD3(ActorCriticOptions):
         def learn(
             state: TD3State, ring: Ring, step: Array, round: Array, key: Array
         ) -> tuple[TD3State, Metrics]:
-            keys, target = (
-                jax.random.split(key, 2 + self.policy_delay),
-                networks.bind(state.target_params),
-            )
+            keys = jax.random.split(key, 2 + self.policy_delay)
+            target = networks.bind(state.target_params)
             whole = self.sample(ring, keys[0], self.policy_delay)
-            data = (
-                *split_batches((whole, self._next_q(target, whole, keys[1])), self.policy_delay),
-                keys[2:],
-            )
+            next_q = self._next_q(target, whole, keys[1])
+            data = *split_batches((whole, next_q), self.policy_delay), keys[2:]
 
             def descend(name: str, learner: Learner, data: tuple) -> tuple[Learner, Metrics]:
                 batch, next_q, key = data

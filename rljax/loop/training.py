@@ -58,7 +58,7 @@ class TrainingLoop:
     def init(self, seeds: Array, traced: dict[str, Array]) -> LoopState:
         """The state before the first step, from each seed's number and traced options."""
         spec, envs, zero = self.task.spec, self.task.num_envs, jnp.zeros((), jnp.int32)
-        capacity = min(self.agent.capacity, self.task.total_rows)
+        capacity = self.task.ring_rows(self.agent.capacity)
 
         def one_seed(seed: Array, traced: dict[str, Array]) -> LoopState:
             agent, key, step = self._agent(traced), jax.random.key(seed), self._step(zero)
