@@ -108,9 +108,13 @@ class AgentOptions(Options):
 
     def replacements(self) -> dict[str, Any]:
         """The parts that are the user's own."""
-        optimizer = None if reference(self.optimizer) in BUILT_IN else self.optimizer
-        parts = {"network": self.network, "optimizer": optimizer, "loss": self.loss}
-        return {name: part for name, part in parts.items() if part is not None}
+        parts = {"network": self.network, "optimizer": self.optimizer, "loss": self.loss}
+        built_in = {
+            "network": self.network is None,
+            "optimizer": reference(self.optimizer) in BUILT_IN,
+            "loss": self.loss is None,
+        }
+        return {name: part for name, part in parts.items() if not built_in[name]}
 
     def idle(self) -> dict[str, str]:
         """The options that have no effect beside the others, and when. Setting one is refused."""

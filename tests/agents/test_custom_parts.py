@@ -200,6 +200,7 @@ class Deaf(ExpectedSarsa):
         ("dqn", {"optimizer": optax.sgd(1), "learning_rate": 1}, "learning_rate has no effect"),
         ("dqn", {"optimizer": optax.sgd, "max_grad_norm": 1}, "max_grad_norm has no effect"),
         ("dqn", {"optimizer": partial(optax.sgd, learning_rate=1)}, "takes learning_rate"),
+        ("dqn", {"optimizer": None}, "should be an optax.GradientTransformation"),
         ("dqn", {"optimizer": "adamm"}, "Did you mean adam?"),
         ("ddpg", {"optimizer": optax.sgd(1), "critic_learning_rate": 1}, "critic_learning_rate"),
         ("dqn", {"loss": lambda batch: batch.reward, "double": True}, "double has no effect"),
