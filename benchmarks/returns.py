@@ -56,7 +56,7 @@ TABLES = {
         Row("a2c", "Acrobot-v1", -100),
         Row("reinforce", "CartPole-v1"),
     ],
-    # No preset was tuned on these.
+    # The agent's preset was not tuned on these.
     "families": [
         Row("dqn", "FrozenLake8x8-v1", seeds=3),
         Row("dqn", "CliffWalking-v1", seeds=3),
