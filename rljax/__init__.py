@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rljax.errors import TrainingError, UsageError
+from rljax.errors import EnvError, TrainingError, UsageError
 
 if TYPE_CHECKING:
     from rljax.agents import (
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
         Reinforce,
         TabularQ,
     )
-    from rljax.run import Evaluation, Policy, Run, load, train
+    from rljax.run import Evaluation, Inspection, Policy, Run, inspect, load, train
 
 __all__ = [
     "A2C",
@@ -34,7 +34,9 @@ __all__ = [
     "QRDQN",
     "SAC",
     "TD3",
+    "EnvError",
     "Evaluation",
+    "Inspection",
     "Policy",
     "Rainbow",
     "Reinforce",
@@ -42,6 +44,7 @@ __all__ = [
     "TabularQ",
     "TrainingError",
     "UsageError",
+    "inspect",
     "load",
     "train",
 ]

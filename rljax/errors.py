@@ -12,6 +12,10 @@ class TrainingError(RuntimeError):
     """Training could not go on. What had been learned until then is saved."""
 
 
+class EnvError(TrainingError):
+    """An env raised, or returned what it should not. Its own exception is the cause."""
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append to a message: the nearest known name, or all of a few."""
     spellings = {candidate.lower(): candidate for candidate in known}

@@ -64,8 +64,7 @@ def train(agent, env, **settings):
 
 def make_trainer(agent, env, **settings):
     name, settings = small(agent, settings)
-    config = Config.resolve(name, {"env": env, **settings})
-    return Trainer(config, config.run.source())
+    return Trainer(*Config.with_source(name, {"env": env, **settings}))
 
 
 def run_loop(agent, env, **settings):
@@ -74,7 +73,7 @@ def run_loop(agent, env, **settings):
     trainer.start()
     while left := trainer.loop.task.total_rows - trainer.rows:
         chunks.append(trainer.advance(left))
-    trainer.envs.raise_error()
+    trainer.raise_error()
     return trainer, jax.tree.map(lambda *parts: np.concatenate(parts), *chunks)
 
 

@@ -26,3 +26,12 @@ def test_an_idea_is_short_and_learns(name, lines, metric):
 
 def test_the_plain_loop_learns():
     assert np.mean(run_script("plain_loop.py")["returns"][-20:]) > 100
+
+
+def test_the_battery_learns_to_trade_and_each_day_keeps_its_scenario():
+    days = run_script("home_battery.py")["run"].episodes[-500:]
+    earned, sunshine = zip(
+        *((x["episode_return"], x["info"]["sunshine"]) for x in days), strict=True
+    )
+    assert np.mean(earned) > 1.5  # random play loses about 1
+    assert np.corrcoef(earned, sunshine)[0, 1] > 0.3

@@ -17,13 +17,19 @@ class Task(NamedTuple):
     """What one seed of an agent faces."""
 
     spec: EnvSpec
-    num_envs: int
+    num_envs: int  # rows of a batch
     total_steps: int
+    lanes: int = 1  # rows for each real env, of which all but one are idle
+
+    @property
+    def row_steps(self) -> int:
+        """Env steps in one step of the whole batch."""
+        return self.num_envs // self.lanes
 
     @property
     def total_rows(self) -> int:
         """Steps of the whole batch of envs in the run."""
-        return math.ceil(self.total_steps / self.num_envs)
+        return math.ceil(self.total_steps / self.row_steps)
 
     def ring_rows(self, capacity: int) -> int:
         """Rows per env in the ring of an agent with that capacity. A short run needs fewer."""
@@ -42,7 +48,7 @@ class Memory(NamedTuple):
     """What a policy carries through an episode: `size` floats for each env, at first zeros."""
 
     size: int = 0
-    observe: Callable[[Any, Array, Array, Array], tuple[Array, Any]] = (
+    observe: Callable[[Any, Array, Any, Array], tuple[Array, Any]] = (
         lambda params, memory, observation, first: (memory, observation)
     )
     """(params, memory, observation, first) -> (memory, what `policy` and `value` then get)"""
@@ -52,18 +58,19 @@ class Agent(NamedTuple):
     """Pure functions of one seed's state, which is any pytree with a `params` field.
 
     `step` counts env steps and `round` earlier calls of `learn`. Observations are
-    `[batch, stack, *frame]`. Actions are indices from 0, or flat vectors in [-1, 1].
+    `[batch, stack, *frame]`, or pytrees of such arrays.
+    Actions are indices from 0, or flat vectors in [-1, 1].
     """
 
     init: Callable[[Array], Any]
     """key -> state"""
-    act: Callable[[Any, Array, Array, Array, Array], tuple[Any, Array, Any]]
+    act: Callable[[Any, Any, Array, Array, Array], tuple[Any, Array, Any]]
     """(state, observation, first, step, key) -> (state, action, extras to store in the row)"""
     learn: Callable[[Any, Ring, Array, Array, Array], tuple[Any, Metrics]]
     """(state, ring, step, round, key) -> (state, scalars). A non-finite loss fails the seed."""
-    policy: Callable[[Any, Array], Array]
+    policy: Callable[[Any, Any], Array]
     """(params, observation) -> greedy action"""
-    value: Callable[[Any, Array], Array]
+    value: Callable[[Any, Any], Array]
     """(params, observation) -> state value"""
     cadence: Cadence
     capacity: int

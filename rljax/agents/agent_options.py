@@ -11,6 +11,8 @@ from rljax.agents.agent import Agent, Task
 from rljax.agents.custom_loss import CustomLoss
 from rljax.agents.custom_network import recipe
 from rljax.agents.custom_optimizer import BUILT_IN, takes_learning_rate
+from rljax.envs import EnvSpec
+from rljax.errors import UsageError
 from rljax.options import Options, Positive, Proportion, SmallCount
 from rljax.references import reference
 
@@ -30,6 +32,8 @@ class AgentOptions(Options):
     """Numbers that shape neither arrays nor timing. `build` may find tracers in their place."""
     replaceable: ClassVar[tuple[str, ...]] = ()
     """Those of network, optimizer and loss that `build` honours. The others are refused."""
+    obeys_masks: ClassVar[bool] = False
+    """Whether `build` honours `legal_actions`. Otherwise an env with a mask is refused."""
     loss_inputs: ClassVar[tuple[str, ...]] = (
         "batch",
         "online",
@@ -37,6 +41,7 @@ class AgentOptions(Options):
         "standard",
         "key",
         "step",
+        "next_legal",
     )
     """What a custom loss can ask for."""
     of_network: ClassVar[tuple[str, ...]] = (
@@ -71,6 +76,8 @@ class AgentOptions(Options):
     """The convolutions for images. small is that of data-efficient Rainbow."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     """Arithmetic of hidden layers. auto is bfloat16 for images where that is faster."""
+    normalize_observations: bool | None = False
+    """Standardise by a running mean and deviation. none does so only for vectors of floats."""
     network: Any = None
     """module:name of a flax module that turns observations into features, in place of ours."""
     network_options: dict[str, JsonValue] = Field(default_factory=dict)
@@ -86,6 +93,13 @@ class AgentOptions(Options):
     @abstractmethod
     def build(self, task: Task) -> Agent:
         """The agent for `task`. Raises `UsageError` if they do not suit each other."""
+
+    def check_masks(self, spec: EnvSpec) -> None:
+        if spec.mask and not self.obeys_masks:
+            raise UsageError(
+                f"{spec.name} has an action_mask, but {self.label()} does not set `obeys_masks`. "
+                "To ignore the mask, turn action_mask off."
+            )
 
     @classmethod
     def label(cls) -> str:

@@ -37,7 +37,7 @@ class C51(ReplayQ):
             raise UsageError(f"v_min {self.v_min} should be below v_max {self.v_max}.")
         return CategoricalHead(num_actions, self.dueling, self.noise, self.num_atoms)
 
-    def q_values(self, network: Bound, observation: Array) -> Array:
+    def q_values(self, network: Bound, observation: Any) -> Array:
         return losses.categorical_mean(self.atoms, network(observation))
 
     def standard_loss(

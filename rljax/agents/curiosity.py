@@ -1,12 +1,15 @@
 """The intrinsic curiosity module (Pathak et al., 2017)."""
 
+from typing import Any
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from rljax import losses
-from rljax.envs import ContinuousActions, DiscreteActions
+from rljax.agents.policy_network import softmax_of
+from rljax.envs import Actions, ContinuousActions
 from rljax.networks import MLP, QHead
 
 _FORWARD_SHARE = 0.2  # of the loss, as in the paper
@@ -17,18 +20,20 @@ class Curiosity(nn.Module):
 
     encoder: nn.Module
     size: int
-    actions: DiscreteActions | ContinuousActions
+    actions: Actions
 
     @nn.compact
-    def __call__(self, observation: Array, action: Array, later: Array) -> tuple[Array, Array]:
+    def __call__(self, observation: Any, action: Array, later: Any) -> tuple[Array, Array]:
         """Each step's error of prediction, and its loss."""
-        codes = self.encoder(jnp.concatenate([observation, later])).astype(jnp.float32)
+        both = jax.tree.map(lambda *pair: jnp.concatenate(pair), observation, later)
+        codes = self.encoder(both).astype(jnp.float32)
         # At one length, a familiar state cannot seem surprising just because its code has grown.
         now, then = jnp.split(jax.nn.standardize(codes), 2)
         hidden = MLP((self.size,))(jnp.concatenate([now, then], -1))
-        if isinstance(self.actions, DiscreteActions):
-            inverse_loss = -losses.softmax_log_prob(QHead(self.actions.count)(hidden), action)
-            action = jax.nn.one_hot(action, self.actions.count)
+        if not isinstance(self.actions, ContinuousActions):
+            guess = softmax_of(self.actions, QHead(self.actions.count)(hidden))
+            inverse_loss = -guess.log_prob(action)
+            action = jax.nn.one_hot(action, guess.logits.shape[-1]).reshape(len(action), -1)
         else:
             action = action.clip(-1, 1)
             inverse_loss = losses.l2_loss(QHead(self.actions.size)(hidden), action).sum(-1)

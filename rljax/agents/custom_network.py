@@ -13,6 +13,7 @@ from jax import Array
 from rljax.errors import UsageError
 from rljax.options import refuse_unknown
 from rljax.references import imported, reference
+from rljax.replay import unmasked
 
 
 class CustomTorso(nn.Module):
@@ -20,9 +21,10 @@ class CustomTorso(nn.Module):
 
     network: nn.Module
 
-    def __call__(self, observation: Array) -> Array:
-        name, batch = type(self.network).__name__, len(observation)
-        features = self.network(observation[:, 0] if observation.shape[1] == 1 else observation)
+    def __call__(self, observation: Any) -> Array:
+        seen = jax.tree.map(lambda x: x[:, 0] if x.shape[1] == 1 else x, unmasked(observation))
+        name, batch = type(self.network).__name__, len(jax.tree.leaves(seen)[0])
+        features = self.network(seen)
         if not isinstance(features, Array) or features.shape[:1] != (batch,):
             found = jax.tree.map(jax.numpy.shape, features)
             raise UsageError(f"{name} should return one array, [batch, features], not {found}.")

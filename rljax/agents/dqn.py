@@ -9,7 +9,7 @@ from rljax.agents.objective import Bound
 from rljax.agents.q_replay import ReplayQ
 from rljax.networks import QHead
 from rljax.options import Positive, Proportion
-from rljax.replay import Transition
+from rljax.replay import Transition, legal_actions
 
 _MUNCHAUSEN = "munchausen_alpha", "munchausen_temperature"
 
@@ -41,7 +41,7 @@ class DQN(ReplayQ):
     def head(self, num_actions: int) -> QHead:
         return QHead(num_actions, self.dueling, self.noise)
 
-    def q_values(self, network: Bound, observation: Array) -> Array:
+    def q_values(self, network: Bound, observation: Any) -> Array:
         return network(observation)
 
     def targets(self, online: Bound, target: Bound, batch: Transition) -> Any:
@@ -54,11 +54,14 @@ class DQN(ReplayQ):
     ) -> tuple[Array, Array, Array]:
         q, (next_q, other_q) = online(batch.observation), targets
         step = q, batch.action, batch.reward, batch.discount, next_q
+        legal, next_legal = legal_actions(batch.observation), legal_actions(batch.next_observation)
         if self.munchausen:
             settings = self.munchausen_temperature, self.munchausen_alpha
-            error = losses.munchausen_q_learning(*step, other_q, *settings)
+            error = losses.munchausen_q_learning(
+                *step, other_q, *settings, legal_tm1=legal, legal_t=next_legal
+            )
         elif self.double:
-            error = losses.double_q_learning(*step, other_q)
+            error = losses.double_q_learning(*step, other_q, legal_t=next_legal)
         else:
-            error = losses.q_learning(*step)
+            error = losses.q_learning(*step, legal_t=next_legal)
         return losses.error_loss(error, self.huber_delta), error, q

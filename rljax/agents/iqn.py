@@ -41,10 +41,10 @@ class IQN(ReplayQ):
         last = dense_layers(self, task.spec, sizes[-1:], self.noise)
         return Network(torso(self, task.spec, sizes[:-1], self.noise), head.clone(hidden=last))
 
-    def init_params(self, network: Network, key: Array, observation: Array) -> Any:
+    def init_params(self, network: Network, key: Array, observation: Any) -> Any:
         return network.init(key, observation, jnp.zeros((1, 1)))
 
-    def q_values(self, network: Bound, observation: Array) -> Array:
+    def q_values(self, network: Bound, observation: Any) -> Array:
         midpoints = (jnp.arange(self.policy_quantiles) + 0.5) / self.policy_quantiles
         return network(observation, midpoints[None]).mean(1)
 

@@ -13,6 +13,7 @@ from rljax import losses
 from rljax.agents.agent import Metrics
 from rljax.agents.agent_options import AgentOptions
 from rljax.errors import UsageError
+from rljax.replay import legal_actions
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,14 @@ class Bound:
     key: Array | None = None
     prepare: Callable[..., tuple] = lambda *inputs: inputs  # into the module's arguments
 
-    def __call__(self, *inputs: Array) -> Any:
+    def __call__(self, *inputs: Any) -> Any:
         return self._apply("__call__", inputs)
 
-    def features(self, *inputs: Array) -> Array:
+    def features(self, *inputs: Any) -> Array:
         """The last hidden layer, `[batch, features]`."""
         return self._apply("features", inputs).astype(jnp.float32)
 
-    def _apply(self, method: str, inputs: tuple[Array, ...]) -> Any:
+    def _apply(self, method: str, inputs: tuple) -> Any:
         rngs = None if self.key is None else {"noise": self.key}
         return self.module.apply(self.params, *self.prepare(*inputs), rngs=rngs, method=method)
 
@@ -53,6 +54,7 @@ class Objective:
         self._weight, self._metrics = inputs["batch"].weight, {}
         loss: Any = standard
         if custom := options.custom_loss():
+            inputs["next_legal"] = legal_actions(inputs["batch"].next_observation)
             loss, metrics = custom({**dict(options), **inputs, "standard": standard})
             shape = self._weight.shape
             self._metrics = {name: custom.check(name, x, shape, ()) for name, x in metrics.items()}

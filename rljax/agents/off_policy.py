@@ -30,21 +30,21 @@ class ReplayOptions(AgentOptions):
     """Env steps per gradient step, whatever num_envs is. May be below 1."""
 
     def capacity(self, task: Task) -> int:
-        rows, needed = math.ceil(self.buffer_size / task.num_envs), task.spec.stack + self.n_step
+        rows, needed = math.ceil(self.buffer_size / task.row_steps), task.spec.stack + self.n_step
         if rows < needed:
             raise UsageError(
                 f"buffer_size {self.buffer_size:,} cannot hold a transition of each of "
-                f"{task.num_envs} envs. With n_step {self.n_step} and frame_stack "
-                f"{task.spec.stack} it should be at least {needed * task.num_envs:,}."
+                f"{task.row_steps} envs. With n_step {self.n_step} and frame_stack "
+                f"{task.spec.stack} it should be at least {needed * task.row_steps:,}."
             )
         return rows
 
     def cadence(self, task: Task, most_per_round: int = 1) -> Cadence:
         """A round is the largest even share of one step's updates, up to `most_per_round`."""
-        per_step = task.num_envs / Fraction(self.steps_per_update).limit_denominator(1_000)
+        per_step = task.row_steps / Fraction(self.steps_per_update).limit_denominator(1_000)
         due = max(1, math.floor(per_step))
         updates = max(n for n in range(1, most_per_round + 1) if due % n == 0)
-        start = max(math.ceil(self.learning_starts / task.num_envs), self.n_step)
+        start = max(math.ceil(self.learning_starts / task.row_steps), self.n_step)
         return Cadence(start, per_step / updates, updates)
 
     def sample(self, ring: Ring, key: Array, batches: int = 1) -> Transition:

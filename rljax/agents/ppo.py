@@ -14,7 +14,7 @@ from rljax.agents.objective import Bound, Objective, joined
 from rljax.agents.on_policy import at_first_round
 from rljax.agents.optimizer import Optimizer
 from rljax.agents.ppo_options import PolicyGradientOptions
-from rljax.replay import Ring, Transition, transitions_at
+from rljax.replay import Ring, Transition, legal_actions, transitions_at
 
 
 class Note(NamedTuple):
@@ -34,7 +34,7 @@ class Plan(NamedTuple):
 
 
 class PPOState(NamedTuple):
-    params: dict[str, Any]  # the "weights" of each network, and the "moments" of what is normalised
+    params: dict[str, Any]  # the "weights" of each network, and the "moments" of the return
     opt_state: dict[str, Any]
     plan: Plan
     memory: Array  # [env, memory]
@@ -70,23 +70,21 @@ class _Functions:
         weights = {"policy": self.network.init(key, seen, memory[:1], jnp.ones((1, 1), bool))}
         if self.options.curiosity:
             weights["curiosity"] = self.curiosity.init(other_key, seen, spec.actions.zeros(1), seen)
-        running = {"return": moments.unseen(())}
-        if self.options.normalizes(spec):
-            running["observation"] = moments.unseen(spec.frame_shape)
         zeros = jnp.zeros((self.schedule.length, envs), jnp.float32)
         plan = Plan(zeros, zeros, jnp.zeros(self.schedule.shape, jnp.int32))
         opt_state = {name: self.optimizer.init(own) for name, own in weights.items()}
-        return PPOState({"weights": weights, "moments": running}, opt_state, plan, memory, zeros[0])
+        params = {"weights": weights, "moments": moments.unseen(())}
+        return PPOState(params, opt_state, plan, memory, zeros[0])
 
     def observe(
-        self, params: Any, memory: Array, observation: Array, first: Array
+        self, params: Any, memory: Array, observation: Any, first: Array
     ) -> tuple[Array, Any]:
         """The new memory, and the action's distribution and the value, in the env's units."""
-        weights, seen = params["weights"]["policy"], self._seen(params, observation)
+        weights = params["weights"]["policy"]
         apply: Any = self.network.apply
-        memory, features = apply(weights, seen, memory, first[None], method="trunks")
-        distribution, value = apply(weights, features, method="heads")
-        return memory, (distribution, value * moments.magnitude(params["moments"]["return"]))
+        memory, features = apply(weights, observation, memory, first[None], method="trunks")
+        distribution, value = apply(weights, features, legal_actions(observation), method="heads")
+        return memory, (distribution, value * moments.magnitude(params["moments"]))
 
     def policy(self, params: Any, observed: Any) -> Array:
         return observed[0].mode()
@@ -95,7 +93,7 @@ class _Functions:
         return observed[1]
 
     def act(
-        self, state: PPOState, observation: Array, first: Array, step: Array, key: Array
+        self, state: PPOState, observation: Any, first: Array, step: Array, key: Array
     ) -> tuple[PPOState, Array, Note]:
         memory, (distribution, value) = self.observe(state.params, state.memory, observation, first)
         action = distribution.sample(key)
@@ -129,21 +127,19 @@ class _Functions:
     def _planned(self, state: PPOState, ring: Ring, start: Array, key: Array) -> PPOState:
         """The state with a new rollout's plan, and with its steps counted in the moments."""
         options, (rows, later, ends) = self.options, self.schedule.rows(ring, start)
-        valid, running, sums = ~later.first, dict(state.params["moments"]), state.reward_sums
-        if "observation" in running:
-            running["observation"] = moments.updated(running["observation"], rows.frame, valid)
-        params, reward = state.params | {"moments": running}, later.reward
+        valid, running, sums = ~later.first, state.params["moments"], state.reward_sums
+        reward = later.reward
         if options.curiosity:
-            reward += options.curiosity_strength * self._surprise(params, ring, start, valid)
+            reward += options.curiosity_strength * self._surprise(state.params, ring, start, valid)
         if options.normalize_rewards:
             sums, all_sums = moments.reward_sums(sums, reward, valid, options.gamma)
-            running["return"] = moments.updated(running["return"], all_sums, valid)
+            running = moments.updated(running, all_sums, valid)
 
         if horizon := options.time_horizon:
             ends |= (jnp.arange(1, len(ends) + 1) % horizon == 0)[:, None]
         discount = jnp.where(later.terminated, 0, options.gamma)
         values = jnp.concatenate([rows.extras.value[:1], later.extras.value])
-        scale = moments.magnitude(running["return"])
+        scale = moments.magnitude(running)
         advantages = losses.truncated_generalized_advantage_estimation(
             reward, discount, options.gae_lambda, values, truncated_t=ends
         )
@@ -151,7 +147,9 @@ class _Functions:
         if options.normalize_advantages:
             advantages = moments.within(advantages, valid)
         plan = Plan(advantages, returns, self.schedule.order(key))
-        return state._replace(params=params, plan=plan, reward_sums=sums)
+        return state._replace(
+            params=state.params | {"moments": running}, plan=plan, reward_sums=sums
+        )
 
     def _surprise(self, params: Any, ring: Ring, start: Array, valid: Array) -> Array:
         """How badly each step was predicted, in standard deviations above the rollout's mean."""
@@ -159,13 +157,14 @@ class _Functions:
 
         def errors(time: Array) -> Array:
             batch = transitions_at(ring, jnp.full_like(envs, time), envs, 1, 1.0)
-            return self._curious(params, params["weights"]["curiosity"], batch)[0]
+            return self._curious(params["weights"]["curiosity"], batch)[0]
 
         return moments.within(lax.map(errors, start + jnp.arange(len(valid))), valid)
 
-    def _curious(self, params: Any, weights: Any, batch: Transition) -> Any:
-        now, later = (self._seen(params, x) for x in (batch.observation, batch.next_observation))
-        return self.curiosity.apply(weights, now, batch.action, later)
+    def _curious(self, weights: Any, batch: Transition) -> Any:
+        return self.curiosity.apply(
+            weights, batch.observation, batch.action, batch.next_observation
+        )
 
     def _losses(
         self,
@@ -183,7 +182,7 @@ class _Functions:
         # A stand-in takes the place of an episode's final row, after which the memory is cleared.
         rows = ring.at(*(x.reshape(-1, len(sequences)) for x in (start + offset, env)))
         time, env = batch.index.T
-        note, scale = ring.at(time, env).extras, moments.magnitude(params["moments"]["return"])
+        note, scale = ring.at(time, env).extras, moments.magnitude(params["moments"])
         inputs = {"batch": batch, "key": key, "step": step, "old_log_prob": note.log_prob}
         inputs |= {
             "advantages": plan.advantages[time - start, env],
@@ -191,8 +190,8 @@ class _Functions:
         }
 
         def bind(weights: Any) -> Bound:
-            def prepare(observation: Array) -> tuple:
-                return self._seen(params, observation), rows.extras.memory[0], rows.first
+            def prepare(observation: Any) -> tuple:
+                return observation, rows.extras.memory[0], rows.first
 
             return Bound(self.network, weights, prepare=prepare)
 
@@ -221,12 +220,7 @@ class _Functions:
             return objective.mean({"value": value * scale, "entropy": entropy, "kl": kl})
 
         def curiosity_loss(weights: Any) -> tuple[Array, Metrics]:
-            return losses.masked_mean(self._curious(params, weights, batch)[1], batch.weight), {}
+            return losses.masked_mean(self._curious(weights, batch)[1], batch.weight), {}
 
         both = {"policy": policy_loss, "curiosity": curiosity_loss}
         return {name: both[name] for name in params["weights"]}
-
-    def _seen(self, params: Any, observation: Array) -> Array:
-        if "observation" in params["moments"]:
-            return moments.standardized(params["moments"]["observation"], observation)
-        return observation

@@ -5,12 +5,10 @@ from typing import Any, Literal
 import flax.linen as nn
 
 from rljax.agents.agent import Task
-from rljax.agents.architecture import shows_vectors, torso
+from rljax.agents.architecture import torso
 from rljax.agents.curiosity import Curiosity
 from rljax.agents.on_policy import RolloutOptions
 from rljax.agents.policy_network import PolicyNetwork
-from rljax.envs import EnvSpec
-from rljax.errors import UsageError
 from rljax.networks import GRU, LSTM, MLP
 from rljax.options import NonNegative, Positive, Proportion, SmallCount
 
@@ -25,6 +23,7 @@ class PolicyGradientOptions(RolloutOptions):
         "curiosity_strength",
     )
     replaceable = ("network", "optimizer", "loss")
+    obeys_masks = True
     loss_inputs = (*RolloutOptions.loss_inputs, "advantages", "old_log_prob")
     of_loss = ("clip", "clip_value", "entropy_weight", "value_weight")
 
@@ -43,7 +42,7 @@ class PolicyGradientOptions(RolloutOptions):
     normalize_advantages: bool = True
     """Give each rollout's advantages a mean of 0 and a standard deviation of 1."""
     normalize_observations: bool | None = None
-    """Standardise by a running mean and deviation. Unless set, only vectors of floats are."""
+    """Standardise by a running mean and deviation. none does so only for vectors of floats."""
     normalize_rewards: bool = False
     """Divide rewards by the running root mean square of their discounted sum."""
     shared_torso: bool = False
@@ -73,14 +72,6 @@ class PolicyGradientOptions(RolloutOptions):
                 ("curiosity_strength", "curiosity_size"), "unless curiosity is on"
             )
         return idle | ({"clip_value": "while clip is none"} if self.clip is None else {})
-
-    def normalizes(self, spec: EnvSpec) -> bool:
-        if self.normalize_observations and not shows_vectors(spec):
-            raise UsageError(
-                f"normalize_observations needs vectors of floats, which {spec.name} does not "
-                "show. Bytes are scaled to [0, 1] anyway."
-            )
-        return shows_vectors(spec) and self.normalize_observations is not False
 
     def policy_network(self, task: Task) -> PolicyNetwork:
         trunks = range(1 if self.shared_torso else 2)

@@ -13,11 +13,11 @@ from rljax.agents.architecture import require_actions, torso
 from rljax.agents.objective import Bound, Objective
 from rljax.agents.on_policy import RolloutOptions, at_first_round
 from rljax.agents.optimizer import Optimizer
-from rljax.agents.value_based import QOptions, greedy_policy_and_value
+from rljax.agents.value_based import QOptions, greedy_policy_and_value, state_value
 from rljax.envs import DiscreteActions
 from rljax.networks import Network, QHead
 from rljax.options import Positive, Proportion
-from rljax.replay import Ring, transitions_at
+from rljax.replay import Ring, legal_actions, transitions_at
 
 
 class Plan(NamedTuple):
@@ -68,10 +68,11 @@ class PQN(QOptions, RolloutOptions):
             return PQNState(params, optimizer.init(params), plan)
 
         def act(
-            state: PQNState, observation: Array, first: Array, step: Array, key: Array
+            state: PQNState, observation: Any, first: Array, step: Array, key: Array
         ) -> tuple[PQNState, Array, Array]:
             q = q_values(state.params, observation)
-            return state, self.explore(key, q, step), q.max(-1)
+            action = self.explore(key, q, legal_actions(observation), step)
+            return state, action, state_value(q, observation)
 
         def make_plan(ring: Ring, start: Array, key: Array) -> Plan:
             _, later, ends = schedule.rows(ring, start)
@@ -100,7 +101,7 @@ class PQN(QOptions, RolloutOptions):
                     standard = losses.error_loss(error, self.huber_delta)
                     inputs = {"batch": batch, "online": online, "target": target, "key": key}
                     objective = Objective(self, standard, **inputs, step=step, returns=returns)
-                    return objective.mean({"value": q.max(-1)})
+                    return objective.mean({"value": state_value(q, batch.observation)})
 
                 params, opt_state, metrics = optimizer.step(loss, *learner, step)
                 return (params, opt_state), metrics

@@ -15,12 +15,12 @@ from rljax.agents.architecture import require_actions, torso
 from rljax.agents.objective import Bound, Objective
 from rljax.agents.off_policy import ReplayOptions, split_batches
 from rljax.agents.optimizer import Optimizer
-from rljax.agents.value_based import QOptions, greedy_policy_and_value
+from rljax.agents.value_based import QOptions, greedy_policy_and_value, state_value
 from rljax.envs import DiscreteActions
 from rljax.exploration import epsilon_greedy
 from rljax.networks import Network
 from rljax.options import Count, Positive, Proportion
-from rljax.replay import Priorities, Ring, Transition
+from rljax.replay import Priorities, Ring, Transition, legal_actions
 
 _LEAST_PRIORITY = 1e-6  # so that a transition which fits today can still be drawn later
 _PRIORITY = "each priority"  # leaves the loss among its metrics
@@ -64,7 +64,7 @@ class ReplayQ(QOptions, ReplayOptions):
     def head(self, num_actions: int) -> nn.Module: ...
 
     @abstractmethod
-    def q_values(self, network: Bound, observation: Array) -> Array:
+    def q_values(self, network: Bound, observation: Any) -> Array:
         """`[batch, actions]`."""
 
     @abstractmethod
@@ -82,7 +82,7 @@ class ReplayQ(QOptions, ReplayOptions):
         head = self.head(require_actions(self, task.spec, DiscreteActions).count)
         return Network(torso(self, task.spec, noise=self.noise), head)
 
-    def init_params(self, network: Network, key: Array, observation: Array) -> Any:
+    def init_params(self, network: Network, key: Array, observation: Any) -> Any:
         return network.init(key, observation)
 
     @property
@@ -112,22 +112,23 @@ class ReplayQ(QOptions, ReplayOptions):
             priorities = Priorities.empty(rows, task.num_envs) if self.prioritized else None
             return QState(params, params, optimizer.init(params), priorities)
 
-        def q_values(params: Any, observation: Array) -> Array:
+        def q_values(params: Any, observation: Any) -> Array:
             return self.q_values(Bound(network, params), observation)
 
         def act(
-            state: QState, observation: Array, first: Array, step: Array, key: Array
+            state: QState, observation: Any, first: Array, step: Array, key: Array
         ) -> tuple[QState, Array, tuple]:
-            def noisy_q(key: Array, observation: Array) -> Array:
-                return self.q_values(Bound(network, state.params, key), observation[None])[0]
+            def noisy_q(key: Array, observation: Any) -> Array:
+                batch = jax.tree.map(lambda x: x[None], observation)
+                return self.q_values(Bound(network, state.params, key), batch)[0]
 
-            warming_up = step < self.learning_starts
+            warming_up, legal = step < self.learning_starts, legal_actions(observation)
             if not self.noisy:
                 q = q_values(state.params, observation)
-                return state, self.explore(key, q, step, warming_up), ()
-            keys = jax.random.split(key, 1 + len(observation))  # each env has noise of its own
+                return state, self.explore(key, q, legal, step, warming_up), ()
+            keys = jax.random.split(key, 1 + len(first))  # each env has noise of its own
             q = jax.vmap(noisy_q)(keys[1:], observation)
-            return state, epsilon_greedy(keys[0], q, jnp.float32(warming_up)), ()
+            return state, epsilon_greedy(keys[0], q, jnp.float32(warming_up), legal), ()
 
         def stored(state: QState, ring: Ring) -> QState:
             priorities = state.priorities and state.priorities.admit(ring, self.n_step)
@@ -153,7 +154,7 @@ class ReplayQ(QOptions, ReplayOptions):
                     standard, priority, q = self.standard_loss(online, batch, targets)
                     inputs = {"batch": batch, "online": online, "target": target, "key": key}
                     objective = Objective(self, standard, **inputs, step=step)
-                    mean, metrics = objective.mean({"value": q.max(-1)})
+                    mean, metrics = objective.mean({"value": state_value(q, batch.observation)})
                     priority = priority if self.loss is None else objective.each
                     return mean, metrics | {_PRIORITY: priority}
 

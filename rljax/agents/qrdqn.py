@@ -29,7 +29,7 @@ class QRDQN(ReplayQ):
     def head(self, num_actions: int) -> QuantileHead:
         return QuantileHead(num_actions, self.dueling, self.noise, self.num_quantiles)
 
-    def q_values(self, network: Bound, observation: Array) -> Array:
+    def q_values(self, network: Bound, observation: Any) -> Array:
         return network(observation).mean(1)
 
     def standard_loss(

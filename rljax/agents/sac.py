@@ -51,17 +51,17 @@ class SAC(ActorCriticOptions):
             learner = networks.init(key, temperature=jnp.float32(math.log(self.temperature)))
             return SACState(*learner, learner.params["critic"])
 
-        def policy(params: Any, observation: Array) -> Array:
+        def policy(params: Any, observation: Any) -> Array:
             return jnp.tanh(networks.bind(params).actor(observation)[0])
 
-        def value(params: Any, observation: Array) -> Array:
+        def value(params: Any, observation: Any) -> Array:
             online, action = networks.bind(params), policy(params, observation)
             return jnp.minimum(
                 online.critic(observation, action), online.critic2(observation, action)
             )
 
         def act(
-            state: SACState, observation: Array, first: Array, step: Array, key: Array
+            state: SACState, observation: Any, first: Array, step: Array, key: Array
         ) -> tuple[SACState, Array, tuple]:
             draw_key, uniform_key = jax.random.split(key)
             action, _ = _draw(networks.bind(state.params).actor, observation, draw_key)
@@ -120,7 +120,7 @@ class SAC(ActorCriticOptions):
         return Agent(init, act, learn, policy, value, self.cadence(task), self.capacity(task))
 
 
-def _draw(actor: Bound, observation: Array, key: Array) -> tuple[Array, Array]:
+def _draw(actor: Bound, observation: Any, key: Array) -> tuple[Array, Array]:
     """An action and its log-probability, both differentiable."""
     mean, log_std = actor(observation)
     unsquashed = mean + jnp.exp(log_std) * jax.random.normal(key, mean.shape, jnp.float32)

@@ -73,14 +73,14 @@ class TD3(ActorCriticOptions):
             learner = networks.init(key)
             return TD3State(*learner, learner.params, networks.actions.zeros(task.num_envs))
 
-        def policy(params: Any, observation: Array) -> Array:
+        def policy(params: Any, observation: Any) -> Array:
             return networks.bind(params).actor(observation)
 
-        def value(params: Any, observation: Array) -> Array:
+        def value(params: Any, observation: Any) -> Array:
             return networks.bind(params).critic(observation, policy(params, observation))
 
         def act(
-            state: TD3State, observation: Array, first: Array, step: Array, key: Array
+            state: TD3State, observation: Any, first: Array, step: Array, key: Array
         ) -> tuple[TD3State, Array, tuple]:
             noise_key, uniform_key = jax.random.split(key)
             noise = ornstein_uhlenbeck(noise_key, state.noise, first, self.noise_sigma, theta)

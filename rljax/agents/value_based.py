@@ -9,8 +9,12 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from rljax.agents.agent_options import AgentOptions
-from rljax.exploration import epsilon_greedy, softmax
+from rljax.envs import EnvSpec
+from rljax.errors import UsageError
+from rljax.exploration import epsilon_greedy, greedy, softmax
+from rljax.losses.actions import best_value
 from rljax.options import Count, Positive, Proportion
+from rljax.replay import legal_actions
 
 _EPSILON = "epsilon_start", "epsilon_end", "epsilon_steps"
 
@@ -23,6 +27,7 @@ class QOptions(AgentOptions):
         "temperature",
     )
     replaceable: ClassVar[tuple[str, ...]] = ("network", "optimizer", "loss")
+    obeys_masks = True
     of_exploration: ClassVar[tuple[str, ...]] = ("exploration", *_EPSILON, "temperature")
 
     exploration: Literal["epsilon-greedy", "softmax"] = "epsilon-greedy"
@@ -44,15 +49,32 @@ class QOptions(AgentOptions):
             return super().idle() | dict.fromkeys(_EPSILON, "with softmax exploration")
         return super().idle() | {"temperature": "unless exploration is softmax"}
 
-    def explore(self, key: Array, q: Array, step: Array, at_random: ArrayLike = False) -> Array:
+    def check_masks(self, spec: EnvSpec) -> None:
+        loss = self.custom_loss()
+        if spec.mask and loss and not loss.wanted & {"standard", "returns", "next_legal"}:
+            raise UsageError(
+                f"{spec.name} has an action_mask, which the targets of {loss.label} would ignore. "
+                "Ask for the input `next_legal` and use it, or turn action_mask off."
+            )
+
+    def explore(
+        self, key: Array, q: Array, legal: Array | None, step: Array, at_random: ArrayLike = False
+    ) -> Array:
         if self.exploration == "softmax":
-            return softmax(key, jnp.where(at_random, 0, q), self.temperature)
+            return softmax(key, jnp.where(at_random, 0, q), self.temperature, legal)
         epsilon = optax.linear_schedule(self.epsilon_start, self.epsilon_end, self.epsilon_steps)
-        return epsilon_greedy(key, q, jnp.where(at_random, 1.0, epsilon(step)))
+        return epsilon_greedy(key, q, jnp.where(at_random, 1.0, epsilon(step)), legal)
 
 
-def greedy_policy_and_value(q_values: Callable[[Any, Array], Array]) -> tuple[Callable, Callable]:
+def state_value(q: Array, observation: Any) -> Array:
+    """That of the best legal action."""
+    return best_value(q, legal_actions(observation))
+
+
+def greedy_policy_and_value(q_values: Callable[[Any, Any], Array]) -> tuple[Callable, Callable]:
     return (
-        lambda params, observation: q_values(params, observation).argmax(-1),
-        lambda params, observation: q_values(params, observation).max(-1),
+        lambda params, observation: greedy(
+            q_values(params, observation), legal_actions(observation)
+        ),
+        lambda params, observation: state_value(q_values(params, observation), observation),
     )

@@ -1,23 +1,31 @@
 """The `rljax` command."""
 
 import sys
+import traceback
 from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
 
-from rljax.errors import TrainingError, UsageError, did_you_mean
+from rljax.errors import EnvError, TrainingError, UsageError, did_you_mean
 
+_COMMANDS = "train", "inspect"
 _HELP = """\
 usage: rljax COMMAND [ARGUMENTS]
 
 Reinforcement learning on JAX, compiled in one loop around real simulators.
 
 commands:
-  train    train an agent; see `rljax train --help`
+  train     train an agent
+  inspect   show an env, and what is wrong with it
+
+Each has its own --help.
 
 examples:
   rljax train dqn --env CartPole-v1
   rljax train sac --env Pendulum-v1 --num-seeds 5 --out runs/pendulum
   rljax train dqn --env Pong-v5 --preset paper
   rljax train --config experiments/pong.yaml
+  rljax inspect Pong-v5 --out look
 """
 
 
@@ -28,12 +36,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if command in ("-h", "--help"):
             print(_HELP, end="")
             return 0
-        if command != "train":
-            raise UsageError(f"Unknown command {command!r}.{did_you_mean(command, ['train'])}")
-        from rljax.cli.train import train_command  # loads JAX, which `--help` should not wait for
-
-        return train_command(rest)
+        if command not in _COMMANDS:
+            raise UsageError(f"Unknown command {command!r}.{did_you_mean(command, _COMMANDS)}")
+        sys.path.append(str(Path.cwd()))  # so that `module:name` finds a file here
+        # Only now, because it loads JAX, which `--help` should not wait for.
+        return import_module(f"rljax.cli.{command}").command(rest)
     except (UsageError, TrainingError) as error:
+        if isinstance(error, EnvError):  # the fault is in the user's code, so show where
+            if error.__cause__:
+                traceback.print_exception(error.__cause__)
+            print(*getattr(error, "__notes__", ()), sep="", end="", file=sys.stderr)
         print("rljax:", *str(error).splitlines(), file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:

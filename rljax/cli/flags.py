@@ -64,7 +64,7 @@ def _syntax(annotation: Any) -> dict[str, Any]:
     if get_origin(annotation) is dict:
         return {"action": _Pairs, "nargs": "+", "metavar": "NAME=VALUE"}
     if _mentions_tuple(annotation):
-        return {"action": _List, "nargs": "*", "type": text_or_none, "metavar": "N"}
+        return {"action": _List, "nargs": "*", "type": text_or_none, "metavar": "VALUE"}
     return {"type": text_or_none, "metavar": "VALUE"}
 
 

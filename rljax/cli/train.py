@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -21,8 +20,7 @@ Flags override the config file, and what neither sets comes from the preset for 
 """
 
 
-def train_command(arguments: Sequence[str]) -> int:
-    sys.path.append(str(Path.cwd()))  # so that `module:name` finds a file here
+def command(arguments: Sequence[str]) -> int:
     flags = list(arguments)
     named = flags.pop(0) if flags and not flags[0].startswith("-") else None
     early = Parser(add_help=False)

@@ -1,20 +1,26 @@
 """Batches of envs behind one interface, for use inside a compiled program."""
 
-from rljax.envs.gymnasium_source import EnvName
-from rljax.envs.interface import Backend, Envs, Score, Source, TimeStep
-from rljax.envs.lookup import env_family, find_source
-from rljax.envs.spec import ContinuousActions, DiscreteActions, EnvSpec
+from rljax.envs.actions import Actions, ContinuousActions, DiscreteActions, MultiDiscreteActions
+from rljax.envs.batch import Envs, Handle, Score, TimeStep
+from rljax.envs.lookup import preset_keys
+from rljax.envs.options import EnvOptions
+from rljax.envs.perception import Perception
+from rljax.envs.source import Source
+from rljax.envs.spec import EnvSpec, Field
 
 __all__ = [
-    "Backend",
+    "Actions",
     "ContinuousActions",
     "DiscreteActions",
-    "EnvName",
+    "EnvOptions",
     "EnvSpec",
     "Envs",
+    "Field",
+    "Handle",
+    "MultiDiscreteActions",
+    "Perception",
     "Score",
     "Source",
     "TimeStep",
-    "env_family",
-    "find_source",
+    "preset_keys",
 ]

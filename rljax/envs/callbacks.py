@@ -5,45 +5,57 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax import Array
 from jax.experimental import io_callback
-
-from rljax.envs.interface import Envs, Outcome
-from rljax.envs.spec import EnvSpec
+from jax.experimental.buffer_callback import buffer_callback
 
 
-class CallbackEnvs(Envs):
-    """Envs that are stepped from Python.
+class Callbacks:
+    """An exception that crossed into XLA would lose the donated training state.
 
-    An exception that crossed into XLA would lose the donated training state. So it is kept for
-    `raise_error`, and from then on each row is `first`, and so the end of no transition.
+    So it is kept for `raise_error`, and from then on each call only returns its fallback.
     """
 
-    def __init__(self, spec: EnvSpec, size: int) -> None:
-        super().__init__(spec, size)
+    def __init__(self) -> None:
         self._error: BaseException | None = None
-        rewards, no = np.zeros(size, np.float32), np.zeros(size, bool)
-        frames = np.zeros((size, *spec.frame_shape), spec.frame_dtype)
-        self._broken = Outcome(frames, rewards, no, no, rewards, no, broken=np.True_)
 
     def raise_error(self) -> None:
         if self._error is not None:
             raise self._error
 
-    def _call(self, function: Callable[..., Any], fallback: Any, *arguments: Array) -> Any:
-        """Trace an ordered call to `function`, whose result is cast to the types of `fallback`."""
-        templates, structure = jax.tree.flatten(fallback)
+    def __call__(self, function: Callable[..., Any], fallback: Any, *arguments: Any) -> Any:
+        """Trace a call to `function`, whose result has the shapes of `fallback`.
 
-        def guarded(*arrays: Array) -> list[np.ndarray]:
+        Calls within a step keep their order only if each takes a result of the one before.
+        """
+        templates, structure = jax.tree.flatten(fallback)
+        inputs, signature = jax.tree.flatten(arguments)
+        count, templates = len(templates), templates or [np.False_]  # XLA needs a result
+
+        def fill(context: Any, outputs: list, *arrays: Any) -> None:
             if self._error is None:
                 try:
-                    leaves = jax.tree.leaves(function(*map(np.array, arrays)))
-                    pairs = zip(leaves, templates, strict=True)
-                    return [np.asarray(x, like.dtype).reshape(like.shape) for x, like in pairs]
+                    result = function(
+                        *jax.tree.unflatten(signature, [np.asarray(x).copy() for x in arrays])
+                    )
+                    _copy(outputs, jax.tree.leaves(result) or templates)
+                    return
                 except BaseException as error:
                     self._error = error
-            return templates
+            _copy(outputs, templates)
 
-        leaves = io_callback(guarded, templates, *arguments, ordered=True)
+        def fresh(*arrays: Any) -> list[np.ndarray]:
+            outputs = [np.empty_like(like) for like in templates]
+            fill(None, outputs, *arrays)
+            return outputs
+
+        if jax.default_backend() == "cpu":  # writes in place, in a tenth of the time
+            leaves = buffer_callback(fill, templates, has_side_effect=True)(*inputs)
+        else:
+            leaves = io_callback(fresh, templates, *inputs, ordered=True)
         # Without this barrier XLA:GPU may duplicate the call, and then aborts.
-        return jax.tree.unflatten(structure, jax.lax.optimization_barrier(leaves))
+        return jax.tree.unflatten(structure, jax.lax.optimization_barrier(leaves)[:count])
+
+
+def _copy(outputs: list, values: list) -> None:
+    for output, value in zip(outputs, values, strict=True):
+        np.asarray(output)[...] = value

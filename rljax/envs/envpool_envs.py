@@ -1,15 +1,17 @@
 """envpool's C++ envs, called from inside the XLA program or through Python."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import jax
 import numpy as np
 from jax import Array
 
-from rljax.envs.callbacks import CallbackEnvs
-from rljax.envs.interface import Envs, Outcome
-from rljax.envs.spec import EnvSpec
+from rljax.envs.hosted import Host
+from rljax.envs.infos import Infos, by_env
+from rljax.envs.interface import Outcome, Simulators
+from rljax.envs.spec import MASK_KEY, EnvSpec, Field, pick
 
 
 def xla_calls_work(pool_spec: Any) -> bool:
@@ -24,63 +26,100 @@ def xla_calls_work(pool_spec: Any) -> bool:
 
 def _outcome(spec: EnvSpec, step: tuple) -> Outcome:
     observation, reward, terminated, truncated, info = step
-    observation = observation.reshape(len(reward), *spec.frame_shape).astype(spec.frame_dtype)
-    raw_reward, over = reward, terminated | truncated
-    if "lives" in info:  # Atari, where `reward` may be clipped and `terminated` per life
-        raw_reward, over = info["reward"], truncated | (terminated & (info["terminated"] > 0))
-    return Outcome(observation, reward, terminated, truncated, raw_reward, over)
+    atari = "lives" in info and "terminated" in info
+
+    def shaped(field: Field, x: Any) -> Any:
+        x = x.transpose(0, 2, 3, 1) if atari and field.channel_axis == -1 else x
+        return x.reshape(len(reward), *field.shape).astype(field.dtype)
+
+    if isinstance(spec.raw, Field):
+        observation = shaped(spec.raw, observation)
+    else:
+        observation = jax.tree.map(shaped, spec.raw, pick(spec.raw, observation))
+    mask = info[MASK_KEY].reshape(len(reward), -1) != 0 if spec.mask == "info" else None
+    over = truncated | (terminated & (info["terminated"] > 0) if atari else terminated)
+    lives = info["lives"] if atari else 0
+    return Outcome(observation, reward, terminated, truncated, over, mask, False, lives)
 
 
-def _restart(pool: Any, used: bool) -> None:
-    if used:  # a program ends with a step under way, which must be collected before any other
-        pool.recv()
-    pool.async_reset()
+def _picture(pool: Any) -> np.ndarray | None:
+    return pool.render()[0] if pool.render_mode else None
 
 
-class XlaPool(Envs):
+class XlaPool(Simulators):
     """The program calls envpool's C++ directly, and Python is not involved."""
 
-    def __init__(self, spec: EnvSpec, pool: Any) -> None:
-        super().__init__(spec, len(pool))
-        self._pool = pool
-        self._handle, self._xla_recv, self._xla_send, _ = pool.xla()
+    def __init__(self, spec: EnvSpec, pool: Any, logged: Sequence[str]) -> None:
+        super().__init__(len(pool))
+        self._spec, self._pool, self._logged, self._used = spec, pool, logged, False
+        self._handle, self._recv, self._send, _ = pool.xla()
+        *_, action = pool.spec.action_array_spec.values()
+        self._action_dtype = action.dtype
 
-    def close(self) -> None:
-        del self._pool, self._xla_recv, self._xla_send  # only dropping a pool frees it
-
-    def _reset(self) -> np.ndarray:
-        _restart(self._pool, self._used)
+    def reset(self, nonce: int) -> np.ndarray:
+        if self._used:  # a program ends with a step that must be collected before any other
+            self._pool.recv()
+        self._pool.async_reset()
+        self._used = True
         return self._handle.copy()
 
-    def _recv(self, token: Array) -> tuple[Array, Outcome]:
+    def recv(self, token: Array) -> tuple[Array, Outcome]:
         # Without this barrier XLA:GPU may duplicate the call and silently train on garbage.
-        token, step = jax.lax.optimization_barrier(self._xla_recv(token))
-        return token, _outcome(self.spec, step)
+        token, step = jax.lax.optimization_barrier(self._recv(token))
+        outcome = _outcome(self._spec, step)
+        if self._logged:
+            info = {key: step[-1][key] for key in self._logged}
+            self.callbacks(self.infos.add_batch, (), info, outcome.over)
+        return token, outcome
 
-    def _send(self, token: Array, action: Array) -> Array:
-        return self._xla_send(token, action)
+    def send(self, token: Array, action: Array) -> Array:
+        return self._send(token, action.astype(self._action_dtype))
+
+    def render(self) -> np.ndarray | None:
+        return _picture(self._pool)
+
+    def close(self) -> None:
+        del self._pool, self._recv, self._send  # only dropping a pool frees it
 
 
-class CallbackPool(CallbackEnvs):
-    """Two callbacks per step, so that the device still learns while the pool's threads step."""
+class PoolHost(Host):
+    """Steps a pool from Python. Its threads still work while the device learns."""
 
-    def __init__(self, spec: EnvSpec, pool: Any) -> None:
-        super().__init__(spec, len(pool))
-        self._pool = pool
+    overlaps = True
+
+    def __init__(self, spec: EnvSpec, pool: Any, logged: Sequence[str], repeat: int) -> None:
+        self._spec, self._pool, self._logged, self._repeat = spec, pool, logged, repeat
+
+    def start(self, action: np.ndarray | None) -> None:
+        self._action = action
+        if action is None:
+            self._pool.async_reset()
+        else:
+            self._pool.send(action)
+
+    def wait(self) -> tuple[Outcome, Infos]:
+        step = self._pool.recv()
+        if self._repeat > 1 and self._action is not None:
+            step = self._repeated(jax.tree.map(np.array, step), self._action)
+        envs = range(len(step[1])) if self._logged else ()
+        infos = by_env({key: step[-1][key] for key in self._logged}, envs)
+        return _outcome(self._spec, step), infos
+
+    def _repeated(self, step: tuple, action: np.ndarray) -> tuple:
+        """Steps only the envs that are within an episode. A whole pool would run past its ends."""
+        _, rewards, terminated, truncated, info = step
+        for _ in range(self._repeat - 1):
+            ids = np.flatnonzero(~(terminated | truncated) & (info["elapsed_step"] > 0))
+            if not len(ids):
+                break
+            earned, part = rewards[ids], self._pool.step(action[ids], ids)
+            for whole, new in zip(jax.tree.leaves(step), jax.tree.leaves(part), strict=True):
+                whole[ids] = new
+            rewards[ids] += earned
+        return step
+
+    def render(self) -> np.ndarray | None:
+        return _picture(self._pool)
 
     def close(self) -> None:
         del self._pool
-
-    def _reset(self) -> np.ndarray:
-        _restart(self._pool, self._used)
-        return np.zeros((), bool)
-
-    def _recv(self, token: Array) -> tuple[Array, Outcome]:
-        return token, self._call(lambda: _outcome(self.spec, self._pool.recv()), self._broken)
-
-    def _send(self, token: Array, action: Array) -> Array:
-        def send(action: np.ndarray) -> bool:
-            self._pool.send(action)
-            return True  # something for the learner to wait for
-
-        return self._call(send, np.False_, action)

@@ -13,7 +13,6 @@ _UP_TO_1024 = Annotated[Count, Field(le=1024)]
 # Whole numbers are sizes and indices in C++, so each needs a rule here. Switches and real numbers
 # are let through by their type.
 _RULES: dict[str, Any] = {
-    "max_episode_steps": Count,
     "num_threads": _UP_TO_1024,
     "frame_skip": _UP_TO_1024,
     "noop_max": _UP_TO_1024,
@@ -30,15 +29,18 @@ _OURS = {
     "frame_stack": "frame_stack",
     "num_envs": "num_envs",
     "seed": "seed",
+    "reward_clip": "reward_clip",
 }
+_OURS_IN_ATARI = {"frame_skip": "action_repeat", "frameskip": "action_repeat", "gray_scale": "grey"}
 
 
 def checked_options(
-    env_id: str, defaults: Mapping[str, Any], options: Mapping[str, Any]
+    env_id: str, defaults: Mapping[str, Any], options: Mapping[str, Any], atari: bool
 ) -> dict[str, Any]:
     """`options` with their values validated, given the `defaults` that envpool has for the env."""
-    for name in options.keys() & _OURS.keys():
-        raise UsageError(f"{name} does not belong in env_options. Set the run's {_OURS[name]}.")
+    ours = _OURS | (_OURS_IN_ATARI if atari else {})
+    for name in options.keys() & ours.keys():
+        raise UsageError(f"{name} does not belong in env_options. Set the run's {ours[name]}.")
     fields: dict[str, Any] = {
         name: (rule, default)
         for name, default in defaults.items()

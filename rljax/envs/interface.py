@@ -1,120 +1,94 @@
-"""The interface of every back end."""
+"""What each back end provides."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jax import Array
 
+from rljax.envs.callbacks import Callbacks
+from rljax.envs.infos import InfoLog
+from rljax.envs.options import Backend
 from rljax.envs.spec import EnvSpec
-from rljax.errors import UsageError
-
-Backend = Literal["auto", "envpool", "envpool-callback", "gymnasium"]
 
 MAX_ENVS = 65_536
-
-
-class TimeStep(NamedTuple):
-    """What each env shows after a step.
-
-    The step that ends an episode shows its final observation. The next one ignores its action and
-    shows a new episode's `first` observation, with no reward.
-    """
-
-    observation: Array
-    reward: Array
-    terminated: Array
-    truncated: Array
-    first: Array
-
-
-class Score(NamedTuple):
-    """The env's own account of a step, for reports: unclipped, and over all of a game's lives."""
-
-    reward: Array
-    over: Array
+NO_LIMIT = 2**31 - 1
 
 
 class Outcome(NamedTuple):
-    """What a back end reports of a step."""
+    """A step of a batch of envs, unshaped. The step after an episode's last starts the next."""
 
-    observation: Any
+    observation: Any  # in the structure and dtypes of the spec's `raw`
     reward: Any
     terminated: Any
     truncated: Any
-    raw_reward: Any
-    over: Any
-    broken: Any = False  # the env raised, and the rest means nothing
+    over: Any  # whether the env's own episode ended, which a lost life alone does not do
+    mask: Any = None  # from the info, `[env, actions]`
+    idle: Any = False  # whether the row belongs to no episode
+    lives: Any = 0  # in Atari
 
 
-class Handle(NamedTuple):
-    """What a program threads through its env calls, which keeps them in order."""
+class Use(NamedTuple):
+    """What a batch of envs is for."""
 
-    token: Any  # the back end's own
-    done: Any
+    step_cap: int | None = None  # in an agent's steps; only evaluation has one
+    render: bool = False
+
+    @property
+    def evaluating(self) -> bool:
+        return self.step_cap is not None
+
+    def limit(self, own: int | None, repeat: int) -> int:
+        """The env steps at which to truncate, given the env's `own` limit."""
+        return min(own or NO_LIMIT, (self.step_cap or sys.maxsize) * repeat)
 
 
-class Envs(ABC):
+class Simulators(ABC):
     """A batch of envs. `recv` and `send` are traceable, and alternate after a `reset`.
 
-    Keep this object alive for as long as a program that calls it is running.
+    Each takes the token that the call before it returned, which keeps them in order.
     """
 
-    def __init__(self, spec: EnvSpec, size: int) -> None:
-        self.spec, self.size = spec, size
-        self._used = False
+    stateless = False
+    """Whether the token holds all of the envs' state, so that a checkpoint can save it."""
 
-    def reset(self) -> Handle:
-        """Begin new episodes, from the host. The next `recv` shows their first observations."""
-        token, self._used = self._reset(), True
-        return Handle(token, np.ones(self.size, bool))
-
-    def recv(self, handle: Handle) -> tuple[Handle, TimeStep, Score]:
-        """Wait for the envs to finish their step."""
-        token, outcome = self._recv(handle.token)
-        timestep = TimeStep(*outcome[:4], first=handle.done | outcome.broken)
-        done = outcome.terminated | outcome.truncated
-        return Handle(token, done), timestep, Score(outcome.raw_reward, outcome.over)
-
-    def send(self, handle: Handle, action: Array) -> Handle:
-        """Start a step with the agent's actions, and return without waiting for it."""
-        return handle._replace(token=self._send(handle.token, self.spec.actions.to_env(action)))
-
-    def raise_error(self) -> None:  # noqa: B027
-        """Raise what an env raised while a program ran, if anything."""
+    def __init__(self, size: int) -> None:
+        self.size, self.callbacks, self.infos = size, Callbacks(), InfoLog(size)
 
     @abstractmethod
-    def close(self) -> None: ...
+    def reset(self, nonce: int) -> Any:
+        """Begin new episodes, from the host. Envs that keep no state vary theirs by `nonce`."""
 
     @abstractmethod
-    def _reset(self) -> Any: ...
+    def recv(self, token: Any) -> tuple[Any, Outcome]: ...
 
     @abstractmethod
-    def _recv(self, token: Any) -> tuple[Any, Outcome]: ...
+    def send(self, token: Any, action: Array) -> Any: ...
 
-    @abstractmethod
-    def _send(self, token: Any, action: Array) -> Any: ...
+    def render(self) -> np.ndarray | None:
+        """The first env's picture, `[height, width, 3]`, after a `recv`, if it can draw one."""
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Free what the envs hold."""
 
 
 @dataclass(frozen=True)
-class Source:
-    """A checked recipe for batches of one env."""
+class Recipe:
+    """An env that has been checked, and how to make batches of it."""
 
     spec: EnvSpec
     backend: Backend
-    make: Callable[[Sequence[int], int | None], Envs]
+    make: Callable[[Sequence[int], Use], Simulators]
+    time_limit: int | None = None
+    action_names: Callable[[], Sequence[str]] = tuple
+    info_keys: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # what the run should say of it
+    problems: Callable[[], list[str]] = list  # looks for faults that would not stop a run
     max_envs: int = MAX_ENVS
-
-    def check_size(self, size: int) -> None:
-        if size > self.max_envs:
-            raise UsageError(
-                f"{size:,} copies of {self.spec.name} are over the limit of {self.max_envs:,}. "
-                "Lower num_envs or num_seeds."
-            )
-
-    def open(self, seeds: Sequence[int], step_cap: int | None = None) -> Envs:
-        """One env per seed. Episodes are also truncated at `step_cap`."""
-        self.check_size(len(seeds))
-        return self.make(seeds, step_cap)
+    size: int | None = None  # of a vector env, which cannot be chosen
+    lanes: int = 1  # rows of a batch for each env
+    reusable: bool = True  # whether a second batch can run beside the first

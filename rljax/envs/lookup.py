@@ -1,41 +1,74 @@
 """Which back end runs the env that a user names."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import gymnasium
+from gymnasium.vector import VectorEnv
 
-from rljax.envs.envpool_source import envpool_family, envpool_ids, envpool_source
-from rljax.envs.gymnasium_source import EnvName, gymnasium_source
-from rljax.envs.interface import Backend, Source
+from rljax.envs import atari
+from rljax.envs.constructor import Constructor
+from rljax.envs.envpool_recipe import envpool_family, envpool_ids, envpool_recipe
+from rljax.envs.gymnasium_recipe import gymnasium_recipe
+from rljax.envs.interface import Recipe
+from rljax.envs.jax_recipe import is_jax_env, jax_recipe
+from rljax.envs.options import EnvOptions
 from rljax.errors import UsageError, did_you_mean
-from rljax.references import reference
+
+_POOLS = "envpool", "envpool-callback"
 
 
-def env_family(env: EnvName, backend: Backend) -> str | None:
-    """The env's family on envpool, such as `atari` or `box2d`. Any other env has none."""
-    return envpool_family(str(env)) if _on_envpool(env, backend) else None
+def preset_keys(options: EnvOptions) -> tuple[str | None, str]:
+    """The env's family on envpool, such as `atari` or `box2d`, if it has one, and its id."""
+    pool_id = _pool_id(options)
+    return (envpool_family(pool_id), pool_id) if pool_id else (None, options.label)
 
 
-def find_source(env: EnvName, backend: Backend, options: Mapping[str, Any], stack: int) -> Source:
+def find_recipe(options: EnvOptions) -> Recipe:
     """Check an env and its options. `auto` prefers envpool, and its XLA calls where they work."""
-    if _on_envpool(env, backend):
-        return envpool_source(str(env), backend, options, stack)
-    if _is_id(env) and env not in gymnasium.registry:
-        if backend == "gymnasium":
-            raise UsageError(
-                f"Gymnasium has no env {env!r}.{did_you_mean(str(env), gymnasium.registry)}"
-            )
-        known = [*envpool_ids(), *gymnasium.registry]
-        raise UsageError(f"Unknown env {env!r}.{did_you_mean(str(env), known)}")
-    if backend not in ("auto", "gymnasium"):
-        raise UsageError(f"envpool does not have {reference(env)}. Leave backend at auto.")
-    return gymnasium_source(env, options, stack)
+    pool_id, label = _pool_id(options), options.label
+    if options.atari_protocol and not (pool_id and envpool_family(pool_id) == "atari"):
+        raise UsageError(f"atari_protocol needs an Atari game on envpool, which {label} is not.")
+    if pool_id:
+        _refuse_workers(options, "envpool")
+        return envpool_recipe(pool_id, options)
+    if _is_id(options.env) and options.env not in gymnasium.registry:
+        if options.backend.startswith("gymnasium"):
+            hint = did_you_mean(label, gymnasium.registry)
+            raise UsageError(f"Gymnasium has no env {label!r}.{hint}")
+        hint = did_you_mean(label, [*envpool_ids(), *gymnasium.registry])
+        raise UsageError(f"Unknown env {label!r}.{hint}")
+    if options.backend in _POOLS:
+        raise UsageError(f"envpool does not have {label}. Leave backend at auto.")
+    constructor = Constructor(options)
+    made = constructor()
+    if is_jax_env(made):
+        _refuse_workers(options, "a JAX env")
+        if options.backend not in ("auto", "jax"):
+            raise UsageError(f"{label} is a JAX env. Leave backend at auto.")
+        return jax_recipe(made, constructor, options)
+    if not isinstance(made, gymnasium.Env | VectorEnv):
+        old = any(kind.__module__.startswith("gym.") for kind in type(made).__mro__)
+        raise UsageError(
+            f"{label} returned {type(made).__name__}, not a Gymnasium env, vector env or JAX env."
+            + " It is written for the old Gym. Port it, or wrap it with shimmy." * old
+        )
+    return gymnasium_recipe(made, constructor, options)
 
 
-def _is_id(env: EnvName) -> bool:
+def _refuse_workers(options: EnvOptions, kind: str) -> None:
+    if options.num_workers:
+        raise UsageError(f"num_workers has no effect on {kind}. It is for backend gymnasium-async.")
+
+
+def _is_id(env: object) -> bool:
     return isinstance(env, str) and ":" not in env
 
 
-def _on_envpool(env: EnvName, backend: Backend) -> bool:
-    return backend != "gymnasium" and _is_id(env) and env in envpool_ids()
+def _pool_id(options: EnvOptions) -> str | None:
+    """The id under which envpool runs this env, if it does."""
+    if not (isinstance(options.env, str) and options.backend in ("auto", *_POOLS)):
+        atari.register_ids()
+        return None
+    name = options.env.removeprefix("ale_py:")
+    if not _is_id(name):
+        return None
+    name = name if name in envpool_ids() else atari.pool_id(name)
+    return name if name in envpool_ids() else None

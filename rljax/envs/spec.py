@@ -1,58 +1,58 @@
 """What an agent needs to know of an env, as plain data."""
 
-import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
+import jax
 import jax.numpy as jnp
-import numpy as np
-from gymnasium import Space, spaces
-from jax import Array
+from typing_extensions import TypeAliasType
 
-from rljax.errors import UsageError
+from rljax.envs.actions import Actions, ContinuousActions
+from rljax.replay import Masked
 
-
-@dataclass(frozen=True)
-class DiscreteActions:
-    """Agents choose an index from 0, whatever number the env starts at."""
-
-    count: int
-    start: int = 0
-
-    def __str__(self) -> str:
-        return f"Discrete({self.count})"
-
-    def zeros(self, batch: int) -> Array:
-        return jnp.zeros(batch, jnp.int32)
-
-    def to_env(self, action: Array) -> Array:
-        """The env's own actions. None is out of range, which could crash envpool."""
-        return action.clip(0, self.count - 1).astype(jnp.int32) + self.start
+MASK_KEY = "action_mask"
 
 
 @dataclass(frozen=True)
-class ContinuousActions:
-    """Agents choose a flat vector in [-1, 1], whatever the env's shape and bounds."""
+class Field:
+    """One array of a frame."""
 
     shape: tuple[int, ...]
-    low: tuple[float, ...]
-    high: tuple[float, ...]
+    dtype: Literal["float32", "uint8", "int32"]
+    scale: float = 1.0  # the largest value of bytes
+    counts: tuple[int, ...] = ()  # of each int32, which is one of so many categories
+    starts: tuple[int, ...] = ()  # and the first of them
 
     def __str__(self) -> str:
-        return f"Box{self.shape}"
+        if self.counts:
+            return (
+                f"MultiDiscrete({list(self.counts)})"
+                if self.shape
+                else f"Discrete({self.counts[0]})"
+            )
+        return f"{'x'.join(map(str, self.shape)) or 'scalar'} {self.dtype}"
 
     @property
-    def size(self) -> int:
-        return math.prod(self.shape)
+    def channel_axis(self) -> int | None:
+        """0 or -1 if there are three axes: the one that differs from a square, else the shorter."""
+        if len(self.shape) != 3:
+            return None
+        first, middle, last = self.shape
+        if middle in (first, last):
+            return -1 if middle == first else 0
+        return 0 if first < last else -1
 
-    def zeros(self, batch: int) -> Array:
-        return jnp.zeros((batch, self.size), jnp.float32)
+    @property
+    def sides(self) -> tuple[int, ...]:
+        """The height and width, or nothing if this cannot be a picture."""
+        if self.counts or len(self.shape) not in (2, 3):
+            return ()
+        return self.shape[1:] if self.channel_axis == 0 else self.shape[:2]
 
-    def to_env(self, action: Array) -> Array:
-        """The env's own actions. NaN, which could hang envpool, becomes the middle of the range."""
-        low, high = np.array([[self.low], [self.high]], np.float32)
-        scaled = jnp.nan_to_num(action) * (high / 2 - low / 2) + (high / 2 + low / 2)
-        return scaled.clip(low, high).reshape(len(action), *self.shape)
+
+# None stands for a part that agents do not see, such as text.
+Frame = TypeAliasType("Frame", "Field | dict[str, Frame] | tuple[Frame, ...] | None")
 
 
 @dataclass(frozen=True)
@@ -60,47 +60,44 @@ class EnvSpec:
     """An env's frames and actions. An agent observes the last `stack` frames."""
 
     name: str
-    frame_shape: tuple[int, ...]
-    frame_dtype: str
-    actions: DiscreteActions | ContinuousActions
+    raw: Frame  # as the env gives it
+    frame: Frame  # as the agent sees it
+    actions: Actions
+    mask: Literal["observation", "info"] | None = None  # where the env lists its legal actions
     stack: int = 1
-    scale: float = 1.0  # the largest value of a frame of bytes
-    categories: tuple[int, int] | None = None  # how many and the first, if frames are Discrete
 
-    def observations(self, batch: int) -> Array:
-        """Zeros in the shape and dtype of a batch of observations."""
-        return jnp.zeros((batch, self.stack, *self.frame_shape), self.frame_dtype)
+    def frames(self, *batch: int) -> Any:
+        """Zeros in the shapes and dtypes of what the loop stores of each step."""
+        seen = jax.tree.map(lambda field: jnp.zeros(batch + field.shape, field.dtype), self.frame)
+        if self.mask is None or isinstance(self.actions, ContinuousActions):
+            return seen
+        return Masked(seen, jnp.ones((*batch, self.actions.count), bool))
 
-
-def spec_from_spaces(name: str, observations: Space, actions: Space, stack: int) -> EnvSpec:
-    """Describe an env from its Gymnasium spaces, or refuse it."""
-    frames: dict[str, Any]
-    match observations:
-        case spaces.Discrete():
-            categories = int(observations.n), int(observations.start)
-            frames = {"frame_dtype": "int32", "categories": categories}
-        case spaces.Box() if observations.dtype == np.uint8:
-            frames = {"frame_dtype": "uint8", "scale": float(observations.high.max(initial=1))}
-        case spaces.Box() | spaces.MultiBinary():
-            frames = {"frame_dtype": "float32"}
-        case _:
-            raise UsageError(
-                f"{name} has {type(observations).__name__} observations, but rljax needs Box, "
-                "Discrete or MultiBinary. Wrap it in gymnasium.wrappers.FlattenObservation."
-            )
-    shape = observations.shape or ()
-    return EnvSpec(name, shape, actions=_actions(name, actions), stack=stack, **frames)
+    def observations(self, batch: int) -> Any:
+        """The same for a batch of stacks."""
+        return self.frames(batch, self.stack)
 
 
-def _actions(name: str, space: Space) -> DiscreteActions | ContinuousActions:
-    if isinstance(space, spaces.Discrete):
-        return DiscreteActions(int(space.n), int(space.start))
-    if not (isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating)):
-        raise UsageError(
-            f"{name} has {type(space).__name__} actions of {space.dtype}, "
-            "but rljax needs Discrete or a Box of floats."
-        )
-    if not space.is_bounded():
-        raise UsageError(f"{name} has unbounded actions. Give its action space finite bounds.")
-    low, high = (tuple(bound.ravel().tolist()) for bound in (space.low, space.high))
-    return ContinuousActions(space.shape, low, high)
+def fields(frame: Frame) -> Iterator[tuple[tuple[str | int, ...], Field]]:
+    """Each field, and the keys that lead to it in an observation."""
+    for path, field in jax.tree.leaves_with_path(frame):
+        yield tuple(entry.key if hasattr(entry, "key") else entry.idx for entry in path), field
+
+
+def pick(frame: Frame, observation: Any) -> Any:
+    """The parts of an env's `observation` that `frame` lists, in its structure."""
+    match frame:
+        case dict():
+            return {key: pick(part, observation[key]) for key, part in frame.items()}
+        case tuple():
+            return tuple(pick(part, observation[index]) for index, part in enumerate(frame))
+    return frame and observation
+
+
+def describe(frame: Frame) -> str:
+    match frame:
+        case dict():
+            return f"{{{', '.join(f'{key}: {describe(part)}' for key, part in frame.items())}}}"
+        case tuple():
+            return f"({', '.join(map(describe, frame))})"
+    return str(frame or "unseen")

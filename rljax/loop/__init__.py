@@ -1,5 +1,6 @@
 """The compiled loops: pure functions of an explicit state, with seeds as a leading axis."""
 
+from rljax.loop.acting import Actor
 from rljax.loop.compiling import compile_program
 from rljax.loop.episodes import Episodes
 from rljax.loop.evaluation import EvaluationLoop, EvaluationState
@@ -7,6 +8,7 @@ from rljax.loop.training import NEVER, LoopState, TrainingLoop
 
 __all__ = [
     "NEVER",
+    "Actor",
     "Episodes",
     "EvaluationLoop",
     "EvaluationState",

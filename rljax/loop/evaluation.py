@@ -11,9 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from rljax.agents import Agent
-from rljax.envs import Envs
-from rljax.envs.interface import Handle
+from rljax.envs import Envs, Handle
+from rljax.loop.acting import Actor
 from rljax.loop.episodes import Episodes
 from rljax.loop.seeds import empty_stacks, observe, send
 from rljax.replay import FrameStack
@@ -33,7 +32,7 @@ class EvaluationState(NamedTuple):
 class EvaluationLoop:
     """Plays `episodes` for each of `seeds`. Of n envs, env i plays episodes i, i + n, and so on."""
 
-    agent: Agent
+    actor: Actor
     gamma: float
     envs: Envs
     seeds: int
@@ -46,14 +45,14 @@ class EvaluationLoop:
             stacks = empty_stacks(self.envs, self.seeds)
             running = Episodes.zeros(*stacks.age.shape)
             results = Episodes.zeros(self.seeds, self.episodes)
-            memory = jnp.zeros((*stacks.age.shape, self.agent.memory.size), jnp.float32)
+            memory = jnp.zeros((*stacks.age.shape, self.actor.memory_size), jnp.float32)
             return stacks, memory, running, *running, (results, results.returns)
 
         shapes = jax.eval_shape(zeros)
         return EvaluationState(handle, *jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes))
 
     def run(
-        self, state: EvaluationState, params: Any, length: Array
+        self, state: EvaluationState, weights: Any, length: Array
     ) -> tuple[EvaluationState, Array]:
         """Take up to `length` steps, and say whether all episodes have been played."""
         per_seed = state.played.shape[1]
@@ -64,9 +63,9 @@ class EvaluationLoop:
         def step(carry: tuple[Array, EvaluationState]) -> tuple[Array, EvaluationState]:
             count, state = carry
             handle, stacks, timestep, score = observe(self.envs, state.handle, state.stacks)
-            see = jax.vmap(self.agent.memory.observe)
-            memory, seen = see(params, state.memory, stacks.frames, timestep.first)
-            handle = send(self.envs, handle, jax.vmap(self.agent.policy)(params, seen))
+            act = jax.vmap(self.actor.act)
+            action, _, memory = act(weights, state.memory, stacks.frames, timestep.first)
+            handle = send(self.envs, handle, action)
             discounted = state.discounted + self.gamma**state.running.lengths * score.reward
             running, ended = state.running.advance(score, timestep.first)
             # A slot past the last episode drops what is written to it.

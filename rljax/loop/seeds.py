@@ -5,16 +5,12 @@ from typing import Any
 import jax
 from jax import Array
 
-from rljax.envs import Envs, Score, TimeStep
-from rljax.envs.interface import Handle
+from rljax.envs import Envs, Handle, Score, TimeStep
 from rljax.replay import FrameStack
 
 
 def empty_stacks(envs: Envs, seeds: int) -> FrameStack:
-    spec = envs.spec
-    return _by_seed(
-        FrameStack.empty(envs.size, spec.stack, spec.frame_shape, spec.frame_dtype), seeds
-    )
+    return by_seed(FrameStack.empty(envs.spec.frames(envs.size), envs.spec.stack), seeds)
 
 
 def observe(
@@ -22,7 +18,7 @@ def observe(
 ) -> tuple[Handle, FrameStack, TimeStep, Score]:
     """Receive a step and push its frames. All but the handle is `[seed, env, ...]`."""
     handle, *step = envs.recv(handle)
-    timestep, score = _by_seed(step, len(stacks.age))
+    timestep, score = by_seed(step, len(stacks.age))
     stacks = jax.vmap(FrameStack.push)(stacks, timestep.observation, timestep.first)
     return handle, stacks, timestep, score
 
@@ -32,5 +28,5 @@ def send(envs: Envs, handle: Handle, action: Array) -> Handle:
     return envs.send(handle, action.reshape(envs.size, *action.shape[2:]))
 
 
-def _by_seed(tree: Any, seeds: int) -> Any:
+def by_seed(tree: Any, seeds: int) -> Any:
     return jax.tree.map(lambda x: x.reshape(seeds, len(x) // seeds, *x.shape[1:]), tree)

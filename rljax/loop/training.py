@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.tree_util import GetAttrKey
+from jax.tree_util import GetAttrKey, Partial
 
 from rljax.agents import Agent, AgentOptions, Task
-from rljax.envs import Envs
-from rljax.envs.interface import Handle
+from rljax.agents.normalizer import Normalizer, Statistics
+from rljax.envs import Envs, Handle
 from rljax.loop.episodes import Episodes
-from rljax.loop.seeds import observe, send
+from rljax.loop.seeds import by_seed, observe, send
 from rljax.replay import FrameStack, Ring, Row
 
 NEVER = -1
@@ -27,6 +27,7 @@ class LoopState(NamedTuple):
     """
 
     agent: Any
+    moments: Statistics  # of the observations that are normalised
     traced: dict[str, Array]  # the options that may differ between seeds
     key: Array  # never advanced: each use folds in its purpose and a counter
     ring: Ring  # its `count` is the counter of steps
@@ -36,6 +37,11 @@ class LoopState(NamedTuple):
     failed_at: dict[str, Array]  # the first step at which each quantity was not finite, or NEVER
     rounds: Array  # counter
     credit: Array  # counter: the fraction of a round that is owed, over the rate's denominator
+
+    @property
+    def weights(self) -> dict[str, Any]:
+        """What an `Actor` needs."""
+        return {"params": self.agent.params, "moments": self.moments}
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,10 @@ class TrainingLoop:
     def agent(self) -> Agent:
         return self.options.build(self.task)
 
+    @cached_property
+    def normalizer(self) -> Normalizer:
+        return Normalizer(self.options, self.task.spec)
+
     @property
     def longest_chunk(self) -> int:
         """The most steps that one `run` can take, which bounds its record of episodes."""
@@ -63,17 +73,21 @@ class TrainingLoop:
         def one_seed(seed: Array, traced: dict[str, Array]) -> LoopState:
             agent, key, step = self._agent(traced), jax.random.key(seed), self._step(zero)
             state = agent.init(jax.random.fold_in(key, _INIT))
-            stacks = FrameStack.empty(envs, spec.stack, spec.frame_shape, spec.frame_dtype)
+            stacks = FrameStack.empty(spec.frames(envs), spec.stack)
+            moments = self.normalizer.init()
+            seen = self.normalizer(moments, stacks.frames)
             flags, rewards = jnp.zeros(envs, bool), jnp.zeros(envs, jnp.float32)
-            _, action, extras = jax.eval_shape(agent.act, state, stacks.frames, flags, step, key)
-            row = Row(stacks.frames[:, -1], stacks.age, rewards, flags, action, extras)
+            _, action, extras = jax.eval_shape(agent.act, state, seen, flags, step, key)
+            row = Row(stacks.newest, stacks.age, rewards, flags, action, extras)
             ring = Ring.empty(row, capacity, spec.stack)
-            _, names = jax.eval_shape(agent.learn, state, ring, step, zero, key)
+            _, names = jax.eval_shape(
+                agent.learn, state, self._seen(ring, moments), step, zero, key
+            )
             metrics = {name: jnp.zeros((), jnp.float32) for name in names}
             failed_at = dict.fromkeys(("action", *_vital(names)), zero + NEVER)
             episodes = Episodes.zeros(envs)
             return LoopState(
-                state, traced, key, ring, stacks, episodes, metrics, failed_at, zero, zero
+                state, moments, traced, key, ring, stacks, episodes, metrics, failed_at, zero, zero
             )
 
         state = jax.vmap(one_seed)(seeds, traced)
@@ -87,7 +101,11 @@ class TrainingLoop:
         def step(index: Array, both: tuple) -> tuple:
             (state, handle), record = both
             handle, stacks, timestep, score = observe(envs, handle, state.stacks)
-            state, action, extras = self.act(state._replace(stacks=stacks))
+            acted_on = by_seed(~handle.done, self.seeds)
+            moments = jax.vmap(self.normalizer.updated)(
+                state.moments, timestep.observation, acted_on
+            )
+            state, action, extras = self.act(state._replace(stacks=stacks, moments=moments))
             # `send` returns at once. The barrier puts learning after it, so that the two overlap.
             handle, agent = lax.optimization_barrier((send(envs, handle, action), state.agent))
             frame, reward, terminated, _, first = timestep
@@ -107,13 +125,12 @@ class TrainingLoop:
         """Choose every env's action for the frames in `state.stacks`."""
         row = state.ring.count
 
-        def one_seed(agent: Any, traced: Any, key: Array, stacks: FrameStack) -> tuple:
-            key = _key(key, _ACT, row)
-            act = self._agent(traced).act
-            return act(agent, stacks.frames, stacks.age == 0, self._step(row), key)
+        def one_seed(agent: Any, traced: Any, key: Array, moments: Any, stacks: Any) -> tuple:
+            key, seen = _key(key, _ACT, row), self.normalizer(moments, stacks.frames)
+            return self._agent(traced).act(agent, seen, stacks.age == 0, self._step(row), key)
 
         agent, action, extras = jax.vmap(one_seed)(
-            state.agent, state.traced, state.key, state.stacks
+            state.agent, state.traced, state.key, state.moments, state.stacks
         )
         failed_at = self._flag(state.failed_at, {"action": action}, row)
         return state._replace(agent=agent, failed_at=failed_at), jnp.nan_to_num(action), extras
@@ -125,13 +142,13 @@ class TrainingLoop:
         due, credit = jnp.divmod(credit, rate.denominator)
 
         def one_round(round: Array, learner: tuple) -> tuple:
-            def one_seed(agent: Any, traced: Any, key: Array, ring: Ring) -> tuple:
-                key = _key(key, _LEARN, round)
+            def one_seed(agent: Any, traced: Any, key: Array, moments: Any, ring: Ring) -> tuple:
+                key, ring = _key(key, _LEARN, round), self._seen(ring, moments)
                 return self._agent(traced).learn(agent, ring, self._step(ring.count), round, key)
 
             agent, sums, failed_at = learner
-            all_seeds = jax.vmap(one_seed, (0, 0, 0, _ring_axes(ring)))
-            learned, metrics = all_seeds(agent, state.traced, state.key, ring)
+            all_seeds = jax.vmap(one_seed, (0, 0, 0, 0, _ring_axes(ring)))
+            learned, metrics = all_seeds(agent, state.traced, state.key, state.moments, ring)
             failed_at = self._flag(failed_at, _vital(metrics), ring.count)
             sound = (jnp.stack(list(failed_at.values())) == NEVER).all(0)
             agent = jax.vmap(_with_params_kept)(sound, learned, agent)
@@ -147,8 +164,11 @@ class TrainingLoop:
     def _agent(self, traced: dict[str, Array]) -> Agent:
         return self.options.with_traced(traced).build(self.task)
 
+    def _seen(self, ring: Ring, moments: Statistics) -> Ring:
+        return replace(ring, view=Partial(self.normalizer, moments))
+
     def _step(self, rows: Array) -> Array:
-        return rows * self.task.num_envs
+        return rows * self.task.row_steps
 
     def _flag(self, failed_at: dict, quantities: dict, rows: Array) -> dict[str, Array]:
         def flag(name: str) -> Array:

@@ -12,7 +12,7 @@ from rljax.networks.heads import (
 )
 from rljax.networks.precision import fastest_image_dtype
 from rljax.networks.recurrent import GRU, LSTM
-from rljax.networks.torsos import MLP, Flatten, ImpalaCNN, NatureCNN, OneHot
+from rljax.networks.torsos import MLP, Flatten, ImpalaCNN, Joined, NatureCNN, OneHot
 from rljax.networks.whole import Critic, Network
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "GaussianHead",
     "ImpalaCNN",
     "ImplicitQuantileHead",
+    "Joined",
     "NatureCNN",
     "Network",
     "NoisyDense",

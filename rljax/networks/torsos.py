@@ -1,10 +1,12 @@
 """Torsos, which turn observations into features, `[batch, features]`."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import DTypeLike
 
@@ -42,14 +44,28 @@ class Flatten(nn.Module):
 
 
 class OneHot(nn.Module):
-    """An indicator vector for each integer observation in the stack."""
+    """An indicator vector for each integer. Sequences give each one of a frame its own range."""
 
-    size: int
-    start: int = 0
+    size: int | Sequence[int]
+    start: int | Sequence[int] = 0
 
     def __call__(self, observation: Array) -> Array:
-        indicators = jax.nn.one_hot(observation - self.start, self.size, dtype=jnp.float32)
-        return indicators.reshape(len(observation), -1)
+        sizes, starts = np.broadcast_arrays(np.ravel(self.size), np.ravel(self.start))
+        frames = observation.reshape(-1, len(sizes))
+        values = np.concatenate([a + np.arange(n) for a, n in zip(starts, sizes, strict=True)])
+        if len(sizes) > 1:
+            frames = frames[:, np.repeat(np.arange(len(sizes)), sizes)]
+        return (frames == values[None]).astype(jnp.float32).reshape(len(observation), -1)
+
+
+class Joined(nn.Module):
+    """The features of a pytree of arrays side by side, each from the encoder at its position."""
+
+    encoders: Sequence[nn.Module]
+
+    def __call__(self, observation: Any) -> Array:
+        pairs = zip(self.encoders, jax.tree.leaves(observation), strict=True)
+        return jnp.concatenate([encoder(x) for encoder, x in pairs], -1)
 
 
 class _Images(nn.Module):

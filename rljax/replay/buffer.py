@@ -76,7 +76,7 @@ class Replay:
         Add every step, also those that reset. Their observation is an episode's final one.
         """
         ring, (age, *_) = self.ring, self.arrival
-        check_shapes((ring.num_envs, *ring.frame_shape), observation=observation)
+        check_shapes((ring.num_envs, *ring.frame_shapes[0]), observation=observation)
         check_shapes(ring.rows.action.shape[1:], action=action)
         check_shapes(age.shape, reward=reward, terminated=terminated, truncated=truncated)
         frame = _stored_as(ring.rows.frame, observation, "observation")

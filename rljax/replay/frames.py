@@ -1,25 +1,54 @@
 """The frame stack that an actor sees. `Ring.observation` rebuilds the same one later."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
+import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import DTypeLike
+
+
+class Masked(NamedTuple):
+    """A frame or an observation of an env that also says which actions are legal."""
+
+    seen: Any
+    legal: Array
+
+
+def legal_actions(observation: Any) -> Array | None:
+    """The newest mask, `[batch, actions]`, of a batch of stacks, or None if the env has none."""
+    return observation.legal[:, -1] if isinstance(observation, Masked) else None
+
+
+def unmasked(observation: Any) -> Any:
+    """What a network should see."""
+    return observation.seen if isinstance(observation, Masked) else observation
 
 
 class FrameStack(NamedTuple):
-    """The latest frames of each env, oldest first. An episode's first frame fills the stack."""
+    """The latest frames of each env, oldest first. An episode's first frame fills the stack.
 
-    frames: Array  # [env, depth, *frame]
+    A frame is an array, or a pytree of them.
+    """
+
+    frames: Any  # [env, depth, *frame]
     age: Array  # [env]: steps since the episode began
 
     @classmethod
-    def empty(cls, envs: int, depth: int, shape: tuple[int, ...], dtype: DTypeLike) -> Self:
-        return cls(jnp.zeros((envs, depth, *shape), dtype), jnp.zeros(envs, jnp.int32))
+    def empty(cls, frame: Any, depth: int) -> Self:
+        """Room for `depth` frames like `frame`, `[env, *frame]`."""
+        frames = jax.tree.map(lambda x: jnp.zeros((len(x), depth, *x.shape[1:]), x.dtype), frame)
+        return cls(frames, jnp.zeros(len(jax.tree.leaves(frame)[0]), jnp.int32))
 
-    def push(self, frame: Array, first: Array) -> "FrameStack":
+    @property
+    def newest(self) -> Any:
+        return jax.tree.map(lambda x: x[:, -1], self.frames)
+
+    def push(self, frame: Any, first: Array) -> "FrameStack":
         """The stack after `frame`, `[env, *frame]`, which begins an episode where `first`."""
-        newest = frame[:, None]
-        refill = jnp.expand_dims(first, range(1, newest.ndim))
-        older = jnp.where(refill, newest, self.frames[:, 1:])
-        return FrameStack(jnp.concatenate([older, newest], 1), jnp.where(first, 0, self.age + 1))
+
+        def push(frames: Array, frame: Array) -> Array:
+            newest = frame[:, None]
+            refill = jnp.expand_dims(first, range(1, newest.ndim))
+            return jnp.concatenate([jnp.where(refill, newest, frames[:, 1:]), newest], 1)
+
+        return FrameStack(jax.tree.map(push, self.frames, frame), jnp.where(first, 0, self.age + 1))

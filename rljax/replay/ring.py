@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.tree_util import Partial
 
 
 class Row(NamedTuple):
@@ -15,7 +16,7 @@ class Row(NamedTuple):
     rows of an env are a transition unless the later one is `first`.
     """
 
-    frame: Array
+    frame: Any  # an array, or a pytree of them
     age: Array  # steps since the episode began
     reward: Array
     terminated: Array
@@ -34,14 +35,16 @@ class Ring:
 
     rows: Row
     count: Array  # rows added so far
-    frame_shape: tuple[int, ...] = field(metadata={"static": True})
+    frame_shapes: tuple[tuple[int, ...], ...] = field(metadata={"static": True})  # of each leaf
     stack: int = field(metadata={"static": True})
+    view: Partial | None = None  # what `observation` passes stacks through, such as a normaliser
 
     @classmethod
     def empty(cls, example: Row, capacity: int, stack: int = 1) -> Self:
         """A ring for rows like `example`, whose leaves are `[env, ...]`."""
         rows = jax.tree.map(lambda x: jnp.zeros((capacity, *x.shape), x.dtype), _flat(example))
-        return cls(rows, jnp.zeros((), jnp.int32), example.frame.shape[1:], stack)
+        shapes = tuple(x.shape[1:] for x in jax.tree.leaves(example.frame))
+        return cls(rows, jnp.zeros((), jnp.int32), shapes, stack)
 
     @property
     def capacity(self) -> int:
@@ -74,16 +77,22 @@ class Ring:
             lambda x: x.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False),
             self.rows,
         )
-        return row._replace(frame=row.frame.reshape(*row.age.shape, *self.frame_shape))
+        leaves, structure = jax.tree.flatten(row.frame)
+        pairs = zip(leaves, self.frame_shapes, strict=True)
+        frame = jax.tree.unflatten(
+            structure, [x.reshape(row.age.shape + shape) for x, shape in pairs]
+        )
+        return row._replace(frame=frame)
 
-    def observation(self, time: Array, env: Array) -> Array:
+    def observation(self, time: Array, env: Array) -> Any:
         """The stacks that the actor saw, `[batch, stack, *frame]`, at a batch of indices."""
         time, env = time[:, None], env[:, None]
         if self.stack > 1:
             time -= jnp.minimum(jnp.arange(self.stack)[None, ::-1], self.at(time, env).age)
-        return self.at(time, env).frame
+        stacks = self.at(time, env).frame
+        return stacks if self.view is None else self.view(stacks)
 
 
 def _flat(row: Row) -> Row:
     """A flat frame is one contiguous read, and an accelerator pads none of its axes."""
-    return row._replace(frame=row.frame.reshape(len(row.frame), -1))
+    return row._replace(frame=jax.tree.map(lambda x: x.reshape(len(x), -1), row.frame))

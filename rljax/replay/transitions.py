@@ -1,24 +1,25 @@
 """n-step transitions, assembled from a ring when they are sampled."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from rljax.replay.frames import legal_actions
 from rljax.replay.ring import Ring
 
 
 class Transition(NamedTuple):
     """Up to n steps of one episode. Its target is `reward + discount * value(next_observation)`."""
 
-    observation: Array
+    observation: Any
     action: Array
     reward: Array  # discounted sum over the steps
     terminated: Array
     gamma: Array  # gamma ** steps
-    next_observation: Array
+    next_observation: Any
     weight: Array  # of its loss: 1, an importance weight, or 0 for a stand-in
     index: Array  # type: ignore[assignment]  # [batch, 2]: its time and env
 
@@ -28,7 +29,11 @@ class Transition(NamedTuple):
 
     def outcome(self) -> dict[str, Array]:
         """The arguments of that name for a complete loss, such as `losses.dqn`."""
-        return {name: getattr(self, name) for name in ("action", "reward", "terminated", "gamma")}
+        outcome = {
+            name: getattr(self, name) for name in ("action", "reward", "terminated", "gamma")
+        }
+        legal = legal_actions(self.next_observation)
+        return outcome if legal is None else outcome | {"next_legal": legal}
 
 
 def transitions_at(

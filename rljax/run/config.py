@@ -1,23 +1,21 @@
 """A run's settings: what the user gave, merged over a preset and validated once."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import Field, JsonValue, field_validator
+from pydantic import Field
 
 from rljax.agents import AGENTS, AgentOptions, Task
-from rljax.envs import Backend, EnvSpec, Source, env_family, find_source
+from rljax.envs import EnvOptions, EnvSpec, Source, preset_keys
 from rljax.errors import UsageError, did_you_mean
-from rljax.options import Count, Options, SmallCount, Whole, refuse_unknown
+from rljax.options import Count, SmallCount, Whole, refuse_unknown
 from rljax.references import imported, reference
-from rljax.run.presets import preset_values
+from rljax.run.presets import preset_values, protocol_values
 
 
-class RunOptions(Options):
+class RunOptions(EnvOptions):
     """The settings that do not belong to the algorithm."""
 
-    env: str | Callable[..., Any]
-    """An envpool or Gymnasium id, or module:name of a function that returns a Gymnasium env."""
     preset: str = "default"
     """Where unset options come from: default, our quickest way to a good score, or paper."""
     total_steps: Count = 100_000
@@ -28,14 +26,6 @@ class RunOptions(Options):
     """Agents to train side by side, with seeds counting up from seed."""
     num_envs: SmallCount = 1
     """Copies of the env for each seed."""
-    backend: Backend = "auto"
-    """What steps the env. auto prefers envpool, and its XLA calls where they work."""
-    frame_stack: Annotated[Count, Field(le=256)] = 1
-    """Successive frames in an observation."""
-    max_episode_steps: Count | None = None
-    """Truncate episodes here. none keeps the env's own limit."""
-    env_options: dict[str, JsonValue] = Field(default_factory=dict)
-    """Arguments for the env's constructor."""
     eval_episodes: Annotated[Whole, Field(le=100_000)] = 20
     """Greedy episodes per seed in each evaluation. 0 turns evaluation off."""
     eval_every: Count | None = None
@@ -45,23 +35,9 @@ class RunOptions(Options):
     log_every: Count | None = None
     """Env steps between rows of metrics. none is a hundredth of the run, up to 50,000."""
 
-    @field_validator("env", mode="before")
-    @classmethod
-    def _id_or_function(cls, env: Any) -> Any:
-        if not (isinstance(env, str) or callable(env)):
-            raise ValueError("should be an id, or a function that returns a new Gymnasium env")
-        return env
-
     @property
     def seeds(self) -> range:
         return range(self.seed, self.seed + self.num_seeds)
-
-    def source(self) -> Source:
-        options = dict(self.env_options)
-        limit = self.max_episode_steps
-        if limit is not None and options.setdefault("max_episode_steps", limit) != limit:
-            raise UsageError("max_episode_steps differs from the one in env_options. Set only one.")
-        return find_source(self.env, self.backend, options, self.frame_stack)
 
 
 class Config(NamedTuple):
@@ -89,21 +65,45 @@ class Config(NamedTuple):
         else:
             kind = agent_named(agent)
         _, run = cls.exactly(kind, given)
-        family = env_family(run.env, run.backend)
-        preset = preset_values(kind, run.preset, family, reference(run.env))
-        config = cls.exactly(kind, merge(preset, given))
+        preset = preset_values(kind, run.preset, *preset_keys(run))
+        protocol = protocol_values(given.get("atari_protocol", preset.get("atari_protocol")))
+        config = cls.exactly(kind, merge(preset | protocol, given))
         for name, reason in config.agent.idle().items():
             if name in given:
                 raise UsageError(f"{name} has no effect {reason}.")
         return config
 
-    def task(self, spec: EnvSpec) -> Task:
-        return Task(spec, self.run.num_envs, self.run.total_steps)
+    @classmethod
+    def with_source(
+        cls, agent: AgentOptions | str, given: Mapping[str, Any]
+    ) -> tuple[Self, Source]:
+        """`resolve`, and check the env. A vector env has its own number of envs."""
+        config = cls.resolve(agent, given)
+        run, source = config.run, Source(config.run)
+        if size := source.recipe.size:
+            wanted = run.num_envs if "num_envs" in given else max(1, size // run.num_seeds)
+            if wanted * run.num_seeds != size:
+                raise UsageError(
+                    f"{run.label} has {size} envs, but num_seeds {run.num_seeds} x "
+                    f"num_envs {wanted} needs {wanted * run.num_seeds}."
+                )
+            config = config._replace(run=run.model_copy(update={"num_envs": wanted}))
+        if run.eval_every and not source.recipe.reusable:
+            raise UsageError(
+                f"eval_every needs envs of its own, but there is only one {run.label}. "
+                "Pass a function that makes it."
+            )
+        return config, source
+
+    def task(self, spec: EnvSpec, lanes: int = 1) -> Task:
+        return Task(spec, lanes * self.run.num_envs, self.run.total_steps, lanes)
 
     def as_dict(self) -> dict[str, Any]:
         """The flat form that a config file has."""
-        run = self.run.model_copy(update={"env": reference(self.run.env)})
-        return {"agent": self.agent.label()} | run.model_dump() | self.agent.as_dict()
+        function = self.run.observation_function
+        named = {"env": self.run.label, "observation_function": function and reference(function)}
+        run = self.run.model_copy(update=named).model_dump(mode="json")
+        return {"agent": self.agent.label()} | run | self.agent.as_dict()
 
 
 def agent_option_names(kind: type[AgentOptions], values: Mapping[str, Any]) -> list[str]:

@@ -39,8 +39,11 @@ class Display:
         )
         self.say(
             f"{run.total_steps:,} steps, {_count(run.num_seeds, 'seed')} x "
-            f"{_count(run.num_envs, 'env')}, {source.backend} back end, {jax.default_backend()}"
+            f"{_count(run.num_envs, 'env')}, {source.recipe.backend} back end, "
+            f"{jax.default_backend()}"
         )
+        for note in source.notes():
+            self.say(note)
 
     @contextmanager
     def progress_bar(self) -> Iterator[None]:

@@ -3,7 +3,9 @@
 import math
 import time
 from collections.abc import Sized
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import jax
@@ -11,7 +13,8 @@ import numpy as np
 from jax.stages import Compiled
 
 from rljax.envs import Source
-from rljax.loop import EvaluationLoop, compile_program
+from rljax.errors import UsageError
+from rljax.loop import Actor, EvaluationLoop, compile_program
 from rljax.run.chunks import Pace
 from rljax.run.config import Config
 from rljax.run.env_seeds import EVALUATION, env_seeds
@@ -59,41 +62,55 @@ class Evaluation:
 
 
 class Evaluator:
-    """Keeps its envs and its program, so that a run compiles evaluation once."""
+    """Opens its envs when first called. It keeps them and its program, so a run compiles once."""
 
     def __init__(
         self,
         config: Config,
         source: Source,
+        actor: Actor,
         episodes: int,
         max_steps: int,
         num_envs: int | None = None,
         seed: int = 0,
     ) -> None:
-        seeds = config.run.seeds
-        most = min(_MOST_ENVS, source.max_envs // len(seeds))
-        num_envs = min(num_envs or math.ceil(episodes / math.ceil(episodes / most)), episodes)
-        self.envs = source.open(env_seeds(seeds, num_envs, EVALUATION, seed), max_steps)
-        agent = config.agent.build(config.task(source.spec))
-        self._loop = EvaluationLoop(agent, config.agent.gamma, self.envs, len(seeds), episodes)
-        self._max_steps = max_steps
+        seeds, size = config.run.seeds, source.recipe.size
+        most = min(_MOST_ENVS, source.recipe.max_envs // len(seeds))
+        own = math.ceil(episodes / math.ceil(episodes / most))
+        if size and num_envs not in (None, size // len(seeds)):
+            raise UsageError(f"num_envs cannot be chosen for a vector env, which has {size}.")
+        num_envs = size // len(seeds) if size else min(num_envs or own, episodes)
+        source.check_size(len(seeds) * num_envs)
+        self._open = partial(source.open, env_seeds(seeds, num_envs, EVALUATION, seed), max_steps)
+        self._make_loop = partial(
+            EvaluationLoop, actor, config.agent.gamma, seeds=len(seeds), episodes=episodes
+        )
+        self._max_steps, self._stack = max_steps, ExitStack()
         self._program: Compiled | None = None
         self.pace, self.compile_seconds = Pace(), 0.0
 
-    def __call__(self, params: Any, interruptions: Sized = ()) -> Evaluation | None:
+    @cached_property
+    def _loop(self) -> EvaluationLoop:
+        return self._make_loop(self._stack.enter_context(closing(self._open())))
+
+    def __call__(self, weights: Any, interruptions: Sized = (), step: int = 0) -> Evaluation | None:
         """Play fresh episodes. Gives up, and returns None, once there are `interruptions`."""
-        state = self._loop.init(self.envs.reset())
+        envs = self._loop.envs
+        state = self._loop.init(envs.reset(step))
         if self._program is None:
             started = time.perf_counter()
-            self._program = compile_program(self._loop.run, state, params, np.int32(0))
+            self._program = compile_program(self._loop.run, state, weights, np.int32(0))
             self.compile_seconds = time.perf_counter() - started
-        params, finished = jax.device_put(params), False
+        weights, finished = jax.device_put(weights), False
         while not finished:
             if interruptions:
                 return None
             with self.pace.chunk(2**20) as length:
-                state, done = self._program(state, params, np.int32(length))
+                state, done = self._program(state, weights, np.int32(length))
                 finished = bool(done)
-            self.envs.raise_error()
+            envs.raise_error(state.handle)
         (returns, lengths), discounted = jax.tree.map(np.array, state.results)
         return Evaluation(returns, discounted, lengths, lengths >= self._max_steps)
+
+    def close(self) -> None:
+        self._stack.close()

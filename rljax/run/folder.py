@@ -25,6 +25,10 @@ class RunFolder:
         return self.path / "metrics.jsonl"
 
     @property
+    def episodes(self) -> Path:
+        return self.path / "episodes.jsonl"
+
+    @property
     def summary(self) -> Path:
         return self.path / "summary.json"
 
@@ -47,9 +51,14 @@ class RunFolder:
         with self._refusing(), self.config.open("x", encoding="utf-8") as file:
             file.write(to_yaml(config.as_dict()))
 
-    def append_metrics(self, rows: Iterable[dict[str, Any]]) -> None:
-        with self.metrics.open("a", encoding="utf-8") as file:
+    def append_rows(self, path: Path, rows: Iterable[dict[str, Any]]) -> None:
+        with path.open("a", encoding="utf-8") as file:
             file.writelines(json.dumps(row) + "\n" for row in rows)
+
+    def read_rows(self, path: Path) -> list[dict[str, Any]]:
+        return (
+            [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []
+        )
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         self.summary.write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")

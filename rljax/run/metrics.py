@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterable
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,18 @@ from rljax.errors import UsageError
 from rljax.loop import Episodes
 
 RECENT = 20  # episodes
+
+
+class Episode(NamedTuple):
+    """A finished training episode."""
+
+    step: int
+    seed: int
+    env: int
+    episode_return: float
+    length: int
+    reset_info: dict[str, Any]  # the keys in `log_info` that its reset gave
+    info: dict[str, Any]  # their last values in the episode
 
 
 class EpisodeLog:

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -12,8 +12,9 @@ import jax
 from pydantic import Field
 
 from rljax.agents import AgentOptions
-from rljax.envs import EnvName, EnvSpec
+from rljax.envs import EnvSpec, Perception, Source
 from rljax.errors import UsageError
+from rljax.loop import Actor
 from rljax.options import Count, Options, SmallCount, Whole
 from rljax.run.checkpoints import load_weights
 from rljax.run.chunks import deferred_signals
@@ -21,7 +22,7 @@ from rljax.run.config import Config, RunOptions, agent_named
 from rljax.run.config_file import read_config
 from rljax.run.evaluation import Evaluation, Evaluator
 from rljax.run.folder import RunFolder
-from rljax.run.policy import Policy
+from rljax.run.policy import Policy, perceiver
 
 
 class _EvaluateArguments(Options):
@@ -35,11 +36,16 @@ class _EvaluateArguments(Options):
 class Run:
     config: dict[str, Any] = field(repr=False)  # as in config.yaml
     spec: EnvSpec = field(repr=False)
-    params: Any = field(repr=False)  # each array has a leading axis of seeds
+    weights: dict[str, Any] = field(repr=False)  # each array has a leading axis of seeds
     metrics: list[dict[str, Any]] = field(repr=False)  # the rows of metrics.jsonl
+    episodes: list[dict[str, Any]] = field(repr=False)  # and of episodes.jsonl
     summary: dict[str, Any]
     path: Path | None
     parts: dict[str, Any] = field(repr=False)  # objects to use in place of what `config` names
+
+    @property
+    def params(self) -> Any:
+        return self.weights["params"]
 
     @cached_property
     def _acting(self) -> Config:
@@ -65,12 +71,12 @@ class Run:
         """
         cap = self._acting.run.eval_max_steps if max_steps is None else max_steps
         given = _EvaluateArguments(episodes=episodes, max_steps=cap, num_envs=num_envs, seed=seed)
-        source = self._acting.run.source()
-        if source.spec != self.spec:
+        source = Source(self._acting.run)
+        if replace(source.spec, name=self.spec.name) != self.spec:
             raise UsageError(f"{self.spec.name} no longer has the spaces that this run learned on.")
-        evaluator = Evaluator(self._acting, source, **given.given())
-        with deferred_signals() as interruptions, closing(evaluator.envs):
-            evaluation = evaluator(self.params, interruptions)
+        evaluator = Evaluator(self._acting, source, self._actor, **given.given())
+        with deferred_signals() as interruptions, closing(evaluator):
+            evaluation = evaluator(self.weights, interruptions)
         if evaluation is None:
             raise KeyboardInterrupt
         return evaluation
@@ -82,8 +88,13 @@ class Run:
             raise UsageError(f"Bad index {index}: this run's seeds are at 0 to {seeds - 1}.")
         if which != "last":
             raise UsageError(f"Bad which {which!r}: a run keeps only its 'last' weights.")
-        agent = self._acting.agent.build(self._acting.task(self.spec))
-        return Policy(agent, jax.tree.map(lambda x: x[index], self.params), self.spec)
+        weights = jax.tree.map(lambda x: x[index], self.weights)
+        perceive = perceiver(Perception(self._acting.run, self.spec))
+        return Policy(self.spec, weights, perceive, self._actor)
+
+    @cached_property
+    def _actor(self) -> Actor:
+        return Actor.of(self._acting.agent, self._acting.task(self.spec))
 
 
 def load(
@@ -91,7 +102,8 @@ def load(
     *,
     agent: AgentOptions | None = None,
     network: Any = None,
-    env: EnvName | None = None,
+    env: Any = None,
+    observation_function: Any = None,
 ) -> Run:
     """Read a run from its folder, which imports nothing that its config names.
 
@@ -100,9 +112,14 @@ def load(
     """
     folder = RunFolder(Path(path).expanduser())
     config = read_config(folder.config)
-    params, spec = load_weights(folder.checkpoints)
-    metrics = [json.loads(line) for line in folder.metrics.read_bytes().splitlines()]
-    given = {"agent": agent, "network": network, "env": env}
+    weights, spec = load_weights(folder.checkpoints)
+    metrics, episodes = folder.read_rows(folder.metrics), folder.read_rows(folder.episodes)
+    given = {
+        "agent": agent,
+        "network": network,
+        "env": env,
+        "observation_function": observation_function,
+    }
     parts = {name: part for name, part in given.items() if part is not None}
     summary = json.loads(folder.summary.read_bytes())
-    return Run(config, spec, params, metrics, summary, folder.path, parts)
+    return Run(config, spec, weights, metrics, episodes, summary, folder.path, parts)

@@ -13,6 +13,7 @@ from rljax.run.chunks import Pace
 from rljax.run.config import Config
 from rljax.run.env_seeds import TRAINING, env_seeds
 from rljax.run.memory import check_fits, tree_bytes
+from rljax.run.metrics import Episode
 
 
 class Failure(NamedTuple):
@@ -34,7 +35,9 @@ class Trainer:
     def __init__(self, config: Config, source: Source) -> None:
         self.run, self.rows, self.pace = config.run, 0, Pace()
         source.check_size(self.run.num_seeds * self.run.num_envs)
-        self.loop = TrainingLoop(config.agent, config.task(source.spec), self.run.num_seeds)
+        config.agent.check_masks(source.spec)
+        task = config.task(source.spec, source.recipe.lanes)
+        self.loop = TrainingLoop(config.agent, task, self.run.num_seeds)
         traced = {
             name: np.full(self.run.num_seeds, value, np.float32)
             for name, value in config.agent.traced_values().items()
@@ -74,15 +77,35 @@ class Trainer:
         self.rows += length
         return ended
 
+    def described(self, ended: Episodes) -> list[Episode]:
+        """The episodes of the last `advance`, in order, each with what its env said of it."""
+        task, infos = self.loop.task, self.envs.simulators.infos
+        where, first_row = np.nonzero(ended.lengths), self.rows - len(ended.lengths) + 1
+        columns: Any = *where, ended.returns[where], ended.lengths[where]
+        return [
+            Episode(
+                (first_row + row) * task.row_steps,
+                self.run.seed + index,
+                env // task.lanes,
+                total,
+                length,
+                *infos.take(index * task.num_envs + env),
+            )
+            for row, index, env, total, length in zip(*(x.tolist() for x in columns), strict=True)
+        ]
+
     def take_metrics(self) -> dict[str, np.ndarray]:
         """Each seed's sums over the rounds since the last call."""
         sums = {name: np.array(total) for name, total in self.state.metrics.items()}
         self.state = self.state._replace(metrics=jax.tree.map(np.zeros_like, sums))
         return sums
 
-    def params(self) -> Any:
+    def raise_error(self) -> None:
+        self.envs.raise_error(self._handle)
+
+    def weights(self) -> Any:
         """A copy of every seed's weights, which outlives the next donation."""
-        return jax.tree.map(np.array, self.state.agent.params)
+        return jax.tree.map(np.array, self.state.weights)
 
     def failures(self) -> list[Failure]:
         names = list(self.state.failed_at)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from rljax.agents import AgentOptions
-from rljax.envs import EnvName
 from rljax.errors import TrainingError
+from rljax.loop import Actor
 from rljax.run.checkpoints import save_weights
 from rljax.run.chunks import deferred_signals
 from rljax.run.config import Config
@@ -24,7 +24,7 @@ from rljax.run.trainer import Trainer
 
 def train(
     agent: AgentOptions | str,
-    env: EnvName,
+    env: Any,
     *,
     out: str | PathLike[str] | None = None,
     progress: bool = True,
@@ -40,8 +40,8 @@ def train(
     finite. If only some do, it warns, and lists them in the summary.
     """
     started = time.perf_counter()
-    config = Config.resolve(agent, {"env": env, **settings})
-    run, source = config.run, config.run.source()
+    config, source = Config.with_source(agent, {"env": env, **settings})
+    run = config.run
     folder = None if out is None else RunFolder(Path(out).expanduser())
     display = Display(config, progress)
     with ExitStack() as stack:
@@ -49,12 +49,20 @@ def train(
         stack.enter_context(closing(trainer.envs))
         refuse_taken_names(trainer.shapes.metrics)
         if run.eval_episodes:
-            evaluator = Evaluator(config, source, run.eval_episodes, run.eval_max_steps)
-            stack.enter_context(closing(evaluator.envs))
+            evaluator = Evaluator(
+                config,
+                source,
+                Actor.of(config.agent, trainer.loop.task),
+                run.eval_episodes,
+                run.eval_max_steps,
+            )
+            stack.enter_context(closing(evaluator))
         if folder:
             folder.prepare()
         display.introduce(source)
-        result = _Host(config, trainer, evaluator, folder, display, started).train()
+        host = _Host(config, trainer, evaluator, folder, display, started)
+        host.reusable = source.recipe.reusable
+        result = host.train()
     if failures := trainer.failures():
         message = f"Training failed for {'; '.join(map(str, failures))}."
         if len(failures) == run.num_seeds:
@@ -65,6 +73,8 @@ def train(
 
 class _Host:
     """What happens between the chunks of one run."""
+
+    reusable = True
 
     def __init__(
         self,
@@ -78,6 +88,7 @@ class _Host:
         self.config, self.trainer, self.evaluator = config, trainer, evaluator
         self.folder, self.display, self.started = folder, display, started
         self.episodes = EpisodeLog(config.run.num_seeds)
+        self.described: list[dict[str, Any]] = []
         self.metrics: list[dict[str, Any]] = []
         self.evaluation: list[dict[str, float]] = []  # per seed, of the current weights
         self.logged_rows = self.logged_rounds = 0
@@ -95,16 +106,21 @@ class _Host:
                     status = self._train_until_stopped(interruptions)
                 finally:
                     self._log()
-                    params, summary = trainer.params(), self._summary(status)
+                    params, summary = trainer.weights(), self._summary(status)
                     if folder:
                         save_weights(folder.checkpoints, trainer.steps, params, trainer.envs.spec)
                         folder.write_summary(summary)
             path = folder.path if folder else None
             self.display.conclude(summary, path)
         agent, run = self.config
-        parts = {"agent": agent, "network": agent.network, "env": run.env}
+        parts = {
+            "agent": agent,
+            "network": agent.network,
+            "env": run.env,
+            "observation_function": run.observation_function,
+        }
         config, spec = self.config.as_dict(), trainer.envs.spec
-        return Run(config, spec, params, self.metrics, summary, path, parts)
+        return Run(config, spec, params, self.metrics, self.described, summary, path, parts)
 
     def _train_until_stopped(self, interruptions: Sized) -> str:
         trainer, run = self.trainer, self.config.run
@@ -114,16 +130,24 @@ class _Host:
             resumed = time.perf_counter() - self.training_seconds
             next_log = min(end, self._next_row(log_every))
             next_evaluation = min(end, self._next_row(run.eval_every or run.total_steps))
-            self.episodes.add(trainer.advance(min(next_log, next_evaluation) - trainer.rows))
+            ended = trainer.advance(min(next_log, next_evaluation) - trainer.rows)
+            self.episodes.add(ended)
+            if run.log_info:
+                rows = [episode._asdict() for episode in trainer.described(ended)]
+                self.described += rows
+                if self.folder:
+                    self.folder.append_rows(self.folder.episodes, rows)
             self.evaluation = []
             stuck = len(trainer.failures()) == run.num_seeds
             self.training_seconds = time.perf_counter() - resumed
-            trainer.envs.raise_error()
+            trainer.raise_error()
             self.display.progress(trainer.steps, self._speed(), self.episodes.recent_return())
             if stuck:
                 return "failed"
             if self.evaluator and trainer.rows == next_evaluation:
-                evaluation = self.evaluator(trainer.params(), interruptions)
+                if not self.reusable:
+                    trainer.envs.close()
+                evaluation = self.evaluator(trainer.weights(), interruptions, trainer.steps)
                 self.evaluation = evaluation.per_seed() if evaluation else []
             if interruptions:
                 return "interrupted"
@@ -160,7 +184,7 @@ class _Host:
         ]
         self.metrics += rows
         if self.folder:
-            self.folder.append_metrics(rows)
+            self.folder.append_rows(self.folder.metrics, rows)
 
     def _summary(self, status: str) -> dict[str, Any]:
         trainer, evaluator = self.trainer, self.evaluator

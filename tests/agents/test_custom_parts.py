@@ -127,7 +127,7 @@ def test_a_network_is_the_torso_and_a_stored_run_makes_it_again(agent, tmp_path)
     assert shapes.count((5, 6)) == {"td3": 3, "sac": 3, "ppo": 2}.get(agent, 1)
     assert run.config["network_options"] == {"hidden_sizes": [5, 6]}
     assert "hidden_sizes" not in run.config
-    observations = np.ones((2, *run.spec.frame_shape))
+    observations = np.ones((2, *run.spec.raw.shape))
     loaded = rljax.load(tmp_path).policy()
     assert_allclose(loaded.value(observations), run.policy().value(observations))
 

@@ -43,9 +43,9 @@ def test_advantages_match_a_plain_gae(horizon):
 def test_normalisers_see_every_step_but_the_resets():
     settings = {"gamma": 0.5, "rollout_steps": 6, "num_envs": 2}
     run = train("ppo", Counting, total_steps=2 * 25, **settings)
-    observation, sums = (run.params["moments"][name] for name in ("observation", "return"))
+    observation, sums = run.weights["moments"]["0"], run.params["moments"]
     # Every fourth observation is final, and each episode's sums are 1, 2.5 and 4.25.
-    counts = [count for count in range(1, 25) if count % 4]
+    counts = [count for count in range(1, 26) if count % 4]
     assert_allclose(observation["mean"][0, 0], np.mean(counts), rtol=1e-5)
     assert_allclose(observation["variance"][0, 0], np.var(counts), rtol=1e-5)
     assert_allclose(sums["variance"], np.var([1, 2.5, 4.25]), rtol=1e-5)
@@ -66,12 +66,13 @@ class FarAway(TwoStarts):
         return 1_000 + B, float(action == self.at_a), True, False
 
 
-def test_the_normaliser_is_stored_and_evaluation_leaves_it_alone(tmp_path):
-    settings = {"total_steps": 2_000, "eval_episodes": 20}
-    run = train("ppo", FarAway, out=tmp_path, eval_every=500, **settings)
+@pytest.mark.parametrize("agent", ["ppo", "dqn"])
+def test_the_normaliser_is_stored_and_evaluation_leaves_it_alone(agent, tmp_path):
+    settings = {"total_steps": 2_000, "eval_episodes": 20, "normalize_observations": True}
+    run = train(agent, FarAway, out=tmp_path, eval_every=500, **settings)
     assert run.summary["eval_returns"] == [1]
     assert rljax.load(tmp_path).policy()([1_000 + A, 1_000 + B]).tolist() == [1, 0]
-    assert run.params["moments"]["observation"]["count"] == 4 * 496 / 2
+    assert run.weights["moments"]["0"]["count"] == 2_000 / 2
 
 
 def test_a_batch_size_that_does_not_divide_the_rollout_leaves_the_rest_out():
@@ -103,8 +104,10 @@ def test_a_recurrent_policy_remembers_in_evaluation_and_when_handed_over(tmp_pat
     for observations in blank, blank, [[0, 1], [0, 1]]:
         actions, memory = policy.step(observations, memory)
     assert actions.tolist() == [0, 1]
-    assert_allclose(policy.step(blank, memory, first=[True, True])[1], policy.step(blank)[1])
-    with pytest.raises(rljax.UsageError, match="needs its memory"):
+    assert_allclose(
+        policy.step(blank, memory, first=[True, True])[1].memory, policy.step(blank)[1].memory
+    )
+    with pytest.raises(rljax.UsageError, match="needs its state"):
         policy(blank)
 
 

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rljax import UsageError
-from rljax.envs import find_source
+from rljax.envs import EnvOptions, Source
 from rljax.run.env_seeds import TRAINING, env_seeds
 from tests.harness import envpool_backends, run_loop
 
@@ -100,7 +100,7 @@ def test_envpool_resets_on_the_step_after_an_episode_ends():
 
 def test_callbacks_are_chosen_where_the_xla_calls_cannot_run(monkeypatch):
     def backend(env):
-        return find_source(env, "auto", {}, 1).backend
+        return Source(EnvOptions(env=env)).recipe.backend
 
     assert backend("CartPole-v1") == ("envpool" if sys.platform == "linux" else "envpool-callback")
     assert backend("HalfCheetah-v4") == "envpool-callback"  # it is float64
@@ -118,20 +118,20 @@ def test_callbacks_are_chosen_where_the_xla_calls_cannot_run(monkeypatch):
         ({"noop_max": 0}, "Bad noop_max 0"),
         ({"img_height": 0}, "Bad img_height 0"),
         ({"img_width": 10**6}, "Bad img_width"),
-        ({"frame_skip": 0}, "Bad frame_skip 0"),
+        ({"frame_skip": 0}, "Set the run's action_repeat"),
         ({"num_threads": -1}, "Bad num_threads -1"),
         ({"max_episode_steps": 0}, "Bad max_episode_steps 0"),
-        ({"repeat_action_probability": float("nan")}, "Bad repeat_action_probability"),
+        ({"repeat_action_probability": 1.5}, "Bad repeat_action_probability"),
         ({"mode": 77}, "Invalid game mode"),
         ({"stack_num": 0}, "frame_stack"),
         ({"batch_size": 1}, "no option 'batch_size'"),
         ({"task": "nothing"}, "no option 'task'"),
-        ({"frameskip": 2}, "Did you mean frame_skip?"),
+        ({"noopmax": 2}, "Did you mean noop_max?"),
     ],
 )
 def test_options_that_would_crash_envpool_are_refused(options, message):
     with pytest.raises(UsageError, match=message):
-        find_source("Pong-v5", "auto", options, 4)
+        Source(EnvOptions(env="Pong-v5", env_options=options))
 
 
 def test_a_missing_system_library_is_named_with_its_remedy(monkeypatch, tmp_path):
@@ -140,4 +140,4 @@ def test_a_missing_system_library_is_named_with_its_remedy(monkeypatch, tmp_path
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "envpool")
     with pytest.raises(UsageError, match=r"libEGL\.so\.1.*apt-get install libegl1 libopengl0"):
-        find_source("CartPole-v1", "auto", {}, 1)
+        Source(EnvOptions(env="CartPole-v1"))

@@ -47,13 +47,3 @@ def test_evaluation_equals_the_policy_played_from_python(agent, backend):
                     observation, reward, terminated, truncated, _ = pool.step(policy(observation))
                     total, done = total + reward[0], terminated | truncated
                 assert_allclose(evaluation.returns[index, episode], total, rtol=1e-3)
-
-
-def test_atari_evaluation_plays_whole_games_without_idling():
-    run = train("dqn", "Breakout-v5", total_steps=8, buffer_size=100)
-    head = run.params["params"]["head"]["Dense_0"]
-    head["kernel"][:], head["bias"][:, 1] = 0, 1  # always NOOP, which never serves the ball
-    evaluation = run.evaluate(episodes=2, max_steps=2_000)
-    # An unplayed ball is lost in about 25 steps, and a game has five.
-    assert (evaluation.lengths > 100).all()
-    assert not evaluation.capped.any()

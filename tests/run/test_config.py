@@ -7,6 +7,7 @@ import pytest
 import rljax
 from rljax import DQN, UsageError
 from rljax.agents import AGENTS
+from rljax.envs import Source
 from rljax.run.config import Config
 from rljax.run.config_file import read_config
 
@@ -73,9 +74,9 @@ def test_the_user_overrides_the_env_which_overrides_its_family():
     assert resolve("Breakout-v5", DQN()).run.total_steps == 10_000_000
     assert resolve("Pong-v5", DQN()).run.total_steps < 10_000_000
     # A value that equals the field's default still counts as given.
-    agent, run = resolve("Pong-v5", DQN(double=False), env_options={"noop_max": 5})
+    agent, run = resolve("Pong-v5", DQN(double=False), action_repeat=1)
     assert (agent.double, agent.dueling, agent.hidden_sizes) == (False, True, (512,))
-    assert (run.env_options["noop_max"], run.env_options["episodic_life"]) == (5, True)
+    assert (run.action_repeat, run.frame_stack) == (1, 4)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,7 @@ def test_the_user_overrides_the_env_which_overrides_its_family():
 def test_every_preset_builds_and_runs_again_and_paper_has_no_extensions(agent, preset):
     for env in ENVS[agent]:
         config = Config.resolve(agent, {"env": env, "preset": preset})
-        assert config.agent.build(config.task(config.run.source().spec)).cadence.rate > 0
+        assert config.agent.build(config.task(Source(config.run).spec)).cadence.rate > 0
         stored = config.as_dict()
         assert Config.resolve(stored.pop("agent"), stored).as_dict() == config.as_dict()
         assert preset != "paper" or not config.agent.extensions()

@@ -4,8 +4,10 @@ import subprocess
 import sys
 from functools import partial
 
+import flax.linen as nn
 import gymnasium
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -91,49 +93,46 @@ class Faulty(Endless):
         return self.fault() if self.time == 30 else super().move(action)
 
 
-def test_an_envs_exception_is_raised_after_the_run_is_saved(tmp_path):
-    with pytest.raises(ZeroDivisionError) as caught:
-        train("dqn", partial(Faulty, lambda: 1 / 0), out=tmp_path)
-    assert "move" in [entry.name for entry in caught.traceback]
-    saved = rljax.load(tmp_path)
-    assert saved.summary["status"] == "failed"
-    assert saved.policy().value([A]) > 1
+HUGE = np.finfo(np.float32).max  # finite, unlike its square
 
 
 @each_algorithm
-def test_a_reward_that_is_not_finite_fails_the_run_and_spares_the_weights(agent, tmp_path):
-    env = partial(probe(agent, Faulty), lambda: (A, np.nan, False, False))
+def test_a_loss_that_is_not_finite_fails_the_run_and_spares_the_weights(agent, tmp_path):
+    env = partial(probe(agent, Faulty), lambda: (A, HUGE, False, False))
+    squared = {"huber_delta": None} if agent == "dqn" else {}
     with pytest.raises(TrainingError, match=r"seed 0: \w+ was not finite at step 1[23]\d"):
-        train(agent, env, out=tmp_path)
+        train(agent, env, out=tmp_path, **squared)
     assert all(np.isfinite(x).all() for x in jax.tree.leaves(rljax.load(tmp_path).params))
     assert "NaN" not in (tmp_path / "metrics.jsonl").read_text()
 
 
 def test_a_failed_seed_keeps_its_last_good_weights_while_the_others_go_on():
     def run(total_steps):
-        faults = iter([None, lambda: (A, np.nan, False, False), lambda: (A, 1.0, False, False)])
+        faults = iter([None, lambda: (A, HUGE, False, False), lambda: (A, 1.0, False, False)])
         settings = {"num_seeds": 2, "num_envs": 1, "anneal_learning_rate": False}
         return train("pqn", lambda: Faulty(next(faults)), total_steps=total_steps, **settings)
 
     before = run(32)
     with pytest.warns(RuntimeWarning, match=r"seed 0: (loss|grad_norm) was not finite at step 33"):
         after = run(100)
-    assert_trees_equal(after.policy(0).params, before.policy(0).params)
+    assert_trees_equal(after.policy(0).weights, before.policy(0).weights)
     assert after.policy(1).value([A]) > before.policy(1).value([A])
 
 
 def test_one_failed_seed_leaves_the_others_training_and_sends_no_nan():
     made = []
 
+    class Root(nn.Module):
+        def __call__(self, x):
+            return jnp.sqrt(x)
+
     def make():
         made.append(Recording(spaces.Box(2, 6, (1,))))
-        blind = len(made) == 2  # the first is only inspected
-        return gymnasium.wrappers.TransformObservation(
-            made[-1], lambda x: x * np.nan if blind else x, None
-        )
+        sign = -1 if len(made) == 2 else 1  # the first is only inspected
+        return gymnasium.wrappers.TransformObservation(made[-1], lambda x: sign * x, None)
 
     with pytest.warns(RuntimeWarning, match="seed 0: action was not finite at step 0"):
-        run = train("ddpg", make, num_seeds=2, num_envs=1, learning_starts=0)
+        run = train("ddpg", make, network=Root(), num_seeds=2, num_envs=1, learning_starts=0)
     assert [failure["seed"] for failure in run.summary["failures"]] == [0]
     assert_array_equal(made[1].actions, [[4]] * 199)
     assert run.policy(1).value([A]) > 1
@@ -179,6 +178,6 @@ def test_a_run_that_cannot_start_leaves_its_folder_free(tmp_path):
         def start(self):
             raise ConnectionError
 
-    with pytest.raises(ConnectionError):
+    with pytest.raises(rljax.EnvError, match="ConnectionError in reset"):
         train("dqn", Unstartable, out=tmp_path)
     assert not list(tmp_path.iterdir())

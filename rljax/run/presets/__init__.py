@@ -22,7 +22,7 @@ def preset_values(
 
     A default that its own class states wins over them.
     """
-    values = read_config(_FOLDER / "families.yaml").get(str(family), {})
+    values = family_values(family)
     stated: set[str] = set()
     for ancestor in kind.__mro__:
         if issubclass(ancestor, AgentOptions) and ancestor in AGENTS.values():
@@ -34,6 +34,15 @@ def preset_values(
     if preset != "default":
         raise UsageError(f"{kind.label()} has no {preset} preset.")
     return values
+
+
+def family_values(family: str | None) -> dict[str, Any]:
+    return read_config(_FOLDER / "families.yaml").get(str(family), {})
+
+
+def protocol_values(protocol: str | None) -> dict[str, Any]:
+    """The budget that comes with an Atari protocol, if any."""
+    return read_config(_FOLDER / "families.yaml")["protocols"].get(protocol, {})
 
 
 def _section(kind: type[AgentOptions], preset: str, layers: list) -> dict[str, Any]:

@@ -2,12 +2,13 @@
 atari:
   frame_stack: 4
   eval_episodes: 10
-  env_options:
-    frame_skip: 4
-    noop_max: 30
-    repeat_action_probability: 0.0
-    episodic_life: true
-    reward_clip: true
+  action_repeat: 4
+  grey: true
+  reward_clip: 1
 toy_text:
   eval_episodes: 100
   eval_max_steps: 1_000  # some have no time limit, and a greedy policy can walk in circles
+protocols:
+  atari-100k:
+    total_steps: 100_000
+    eval_episodes: 100

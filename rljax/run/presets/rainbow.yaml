@@ -43,4 +43,4 @@ atari-100k:
     noisy_sigma: 0.1
   atari:
     encoder: small
-    eval_episodes: 100
+    atari_protocol: atari-100k

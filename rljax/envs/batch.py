@@ -1,0 +1,134 @@
+"""A batch of envs as the loop sees it: shaped, checked, and the same on every back end."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from rljax.envs.interface import Simulators
+from rljax.envs.keys import advance_key, first_keys
+from rljax.envs.options import EnvOptions
+from rljax.envs.perception import Perception
+from rljax.envs.spec import Field
+from rljax.errors import EnvError
+from rljax.replay import unmasked
+
+_FAULTS = (
+    "",
+    "a reward that is NaN or infinite",
+    "an observation that is NaN or infinite",
+    "an observation outside its Discrete or MultiDiscrete space",
+)
+
+
+class TimeStep(NamedTuple):
+    """What each env shows after a step.
+
+    The step that ends an episode shows its final observation. The next one ignores its action and
+    shows a new episode's `first` observation, with no reward.
+    """
+
+    observation: Any
+    reward: Array
+    terminated: Array
+    truncated: Array
+    first: Array
+
+
+class Score(NamedTuple):
+    """The env's own account of a step, for reports: unshaped, and over all of a game's lives."""
+
+    observation: Any
+    reward: Array
+    over: Array
+
+
+class Handle(NamedTuple):
+    """What a program threads through its env calls, which keeps them in order."""
+
+    token: Any  # the back end's own
+    done: Any  # whether each env will ignore its next action
+    fault: Any  # each env's first, as an index of `_FAULTS`
+    noise: Any  # each env's key, if observations are noisy
+
+
+class Envs:
+    """`recv` and `send` are traceable, and alternate after a `reset`.
+
+    Keep this object alive for as long as a program that calls it is running.
+    """
+
+    def __init__(
+        self,
+        simulators: Simulators,
+        options: EnvOptions,
+        perception: Perception,
+        seeds: Sequence[int],
+    ) -> None:
+        self.simulators, self.spec, self.size = simulators, perception.spec, simulators.size
+        self._options, self._perception, self._closed = options, perception, False
+        self._seeds = np.repeat(np.array(seeds, np.uint32), self.size // len(seeds))
+
+    def reset(self, nonce: int = 0) -> Handle:
+        """Begin new episodes, from the host. The next `recv` shows their first observations."""
+        self.simulators.infos.clear()
+        noise = None
+        if self._perception.noisy:  # the set bit keeps it apart from the env's own stream
+            noise = first_keys(self._seeds | 2**31, nonce)
+        done, fault = np.ones(self.size, bool), np.zeros(self.size, np.int32)
+        return Handle(self.simulators.reset(nonce), done, fault, noise)
+
+    def recv(self, handle: Handle) -> tuple[Handle, TimeStep, Score]:
+        """Wait for the envs to finish their step. One that has had a fault stays idle."""
+        token, outcome = self.simulators.recv(handle.token)
+        noise, keys = (
+            jax.vmap(advance_key)(handle.noise) if self._perception.noisy else (None, None)
+        )
+        frame = jax.vmap(self._perception)(outcome.observation, outcome.mask, keys)
+        fault = jnp.where(handle.fault > 0, handle.fault, self._fault(frame, outcome.reward))
+        idle = outcome.idle | (fault > 0)
+        frame = jax.tree.map(lambda x: jnp.nan_to_num(x, posinf=0, neginf=0), frame)
+        raw = jnp.where(idle, 0, outcome.reward)
+        reward, limit = self._options.reward_scale * raw, self._options.reward_clip
+        reward = reward if limit is None else reward.clip(-limit, limit)
+        terminated, truncated, over = (
+            flag & ~idle for flag in (outcome.terminated, outcome.truncated, outcome.over)
+        )
+        timestep = TimeStep(frame, reward, terminated, truncated, handle.done | idle)
+        return (
+            Handle(token, terminated | truncated | idle, fault, noise),
+            timestep,
+            Score(outcome.observation, raw, over),
+        )
+
+    def send(self, handle: Handle, action: Array) -> Handle:
+        """Start a step with the agent's actions, and return without waiting for it."""
+        token = self.simulators.send(handle.token, self.spec.actions.to_env(action))
+        return handle._replace(token=token)
+
+    def raise_error(self, handle: Handle) -> None:
+        """Raise for what went wrong in an env while a program ran, if anything."""
+        self.simulators.callbacks.raise_error()
+        if fault := int(np.asarray(handle.fault).max()):
+            shaped = fault == 2 and self._options.observation_function is not None
+            culprit = f"{self.spec.name}{' or observation_function' * shaped}"
+            raise EnvError(f"{culprit} returned {_FAULTS[fault]}.")
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self.simulators.close()
+
+    def _fault(self, frame: Any, reward: Array) -> Array:
+        def fault(field: Field, x: Array) -> Any:
+            x = x.reshape(self.size, -1)
+            if field.counts:
+                index = x - np.array([field.starts], np.int32)
+                return 3 * ((index < 0) | (index >= np.array([field.counts], np.int32))).any(1)
+            return 2 * ~jnp.isfinite(x).all(1) if field.dtype == "float32" else 0
+
+        found = jax.tree.map(fault, self.spec.frame, unmasked(frame))
+        return jax.tree.reduce(jnp.maximum, found, (~jnp.isfinite(reward)).astype(jnp.int32))

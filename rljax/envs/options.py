@@ -1,0 +1,80 @@
+"""Which env to run, and how to shape it."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, JsonValue
+
+from rljax.errors import UsageError
+from rljax.options import Count, Integer, NonNegative, Options, Positive, Real
+from rljax.references import reference
+
+Backend = Literal["auto", "envpool", "envpool-callback", "gymnasium", "gymnasium-async", "jax"]
+Protocol = Literal["classic", "sticky", "atari-100k"]
+
+
+def _span(value: Any) -> Any:
+    if isinstance(value, slice):
+        value = ":".join(str(x or "") for x in (value.start, value.stop, value.step))
+    if not (isinstance(value, str) and re.fullmatch(r"\d*:\d*(:(0*[1-9]\d*)?)?", value)):
+        raise ValueError("should be START:STOP or START:STOP:STEP, as in 29:210:3")
+    return value
+
+
+Span = Annotated[str, BeforeValidator(_span)]
+_NumberOrName = Annotated[Integer | str, Field(union_mode="left_to_right")]
+
+
+class EnvOptions(Options):
+    env: Any
+    """An envpool, Gymnasium or ALE id, or module:name of a function that returns an env."""
+    env_options: dict[str, JsonValue] = Field(default_factory=dict)
+    """Arguments for the env's constructor."""
+    backend: Backend = "auto"
+    """What steps the env. auto prefers envpool, and gives a slow Python env worker processes."""
+    num_workers: Annotated[Count, Field(le=1_024)] | None = None
+    """Worker processes for a Gymnasium env. none chooses by the cores and the env's speed."""
+    atari_protocol: Protocol | None = None
+    """classic, sticky or atari-100k. none is the id's own."""
+    max_episode_steps: Count | None = None
+    """Truncate episodes here. none keeps the env's own limit."""
+    actions: Annotated[tuple[_NumberOrName, ...], Field(min_length=1)] | None = None
+    """The only discrete actions that the agent may take, by number or name."""
+    action_mask: bool = True
+    """Obey the action_mask in the env's observation or info, if it has one."""
+    action_repeat: Annotated[Count, Field(le=1_024)] = 1
+    """Env steps for which each action is held, with their rewards summed."""
+    frame_stack: Annotated[Count, Field(le=256)] = 1
+    """Successive frames in an observation."""
+    reward_scale: Real = 1.0
+    """Multiplies the rewards that the agent learns from."""
+    reward_clip: Positive | None = None
+    """Then clips them to plus and minus this."""
+    crop_rows: Span | None = None
+    """The rows of a picture to keep, as START:STOP:STEP."""
+    crop_columns: Span | None = None
+    """The same for its columns."""
+    grey: bool = False
+    """Turn a picture's three colours into one channel."""
+    observation_noise: NonNegative = 0.0
+    """Standard deviation of normal noise on each number observed."""
+    observation_noise_mode: Literal["additive", "multiplicative"] = "additive"
+    """x + noise, or x * (1 + noise)."""
+    observation_function: Any = None
+    """module:name of a JAX function, from one observation to what the agent sees."""
+    log_info: tuple[str, ...] = ()
+    """Keys of the env's info to log with each training episode."""
+
+    @property
+    def label(self) -> str:
+        """gymnax makes a pair of an env and its parameters."""
+        return reference(self.env[0] if isinstance(self.env, tuple) and self.env else self.env)
+
+    def constructor_options(self) -> tuple[dict[str, Any], int | None]:
+        """`env_options` without the time limit, and the limit from either place."""
+        options: dict[str, Any] = dict(self.env_options)
+        limit = options.pop("max_episode_steps", self.max_episode_steps)
+        limit = EnvOptions(env=self.env, max_episode_steps=limit).max_episode_steps
+        if self.max_episode_steps not in (None, limit):
+            raise UsageError("max_episode_steps differs from the one in env_options. Set only one.")
+        return options, limit

@@ -1,0 +1,162 @@
+"""`rljax.inspect`: what an env is, what fits it, how it plays at random, and what is wrong."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from rljax.agents import AGENTS
+from rljax.agents.policy_network import softmax_of
+from rljax.envs import ContinuousActions, DiscreteActions, EnvOptions, EnvSpec, Source, preset_keys
+from rljax.envs.interface import NO_LIMIT
+from rljax.envs.spec import describe
+from rljax.errors import UsageError
+from rljax.loop import Actor, EvaluationLoop, compile_program
+from rljax.replay import legal_actions
+from rljax.run.chunks import Pace
+from rljax.run.config import Config, merge
+from rljax.run.env_seeds import EVALUATION, env_seeds
+from rljax.run.pictures import draw_moment
+from rljax.run.presets import family_values
+from rljax.run.video import Moment, play, write_video
+
+_EPISODES, _SECONDS = 100, 2.0  # the random run stops at the first of these
+_VIDEO_STEPS, _VIDEO_SECONDS = 1_000, 20.0
+_PICTURED_STEP = 40  # by which most games have begun
+
+
+@dataclass(frozen=True)
+class Inspection:
+    spec: EnvSpec = field(repr=False)
+    facts: dict[str, str]  # as the command prints them
+    agents: list[str]  # that fit
+    returns: np.ndarray = field(repr=False)  # of the random episodes
+    steps_per_second: float
+    problems: list[str]
+    files: list[Path]
+
+
+def inspect(env: Any, *, out: str | PathLike[str] | None = None, **options: Any) -> Inspection:
+    """Look at `env`, shaped by the same `options` as in `train`.
+
+    The folder `out` gets a picture and a video. Raises `EnvError` for what would stop a run.
+    """
+    given = {"env": env, **options}
+    shared = family_values(preset_keys(EnvOptions(**given))[0])
+    shaping = {name: value for name, value in shared.items() if name in EnvOptions.model_fields}
+    source = Source(EnvOptions(**merge(shaping, given)))
+    agents = [name for name in AGENTS if _fits(name, given, source.spec)]
+    returns, lengths, speed = _random_run(source)
+    played = "no episode ended"
+    if len(returns):
+        played = (
+            f"return {returns.mean():,.1f} (from {returns.min():,.1f} to {returns.max():,.1f}), "
+            f"length {lengths.mean():,.1f}, over {len(returns)} episodes"
+        )
+    facts = _facts(source) | {
+        "agents": ", ".join(agents),
+        "random run": played,
+        "speed": f"{speed:,.0f} steps/s",
+    }
+    problems = source.recipe.problems()
+    if not (len(returns) or source.recipe.time_limit):
+        problems.append("No episode ended, and there is no time limit. Set max_episode_steps.")
+    files = [] if out is None else _draw(source, Path(out).expanduser())
+    return Inspection(source.spec, facts, agents, returns, speed, problems, files)
+
+
+def _facts(source: Source) -> dict[str, str]:
+    spec, recipe, actions = source.spec, source.recipe, source.spec.actions
+    about = str(actions)
+    if isinstance(actions, ContinuousActions):
+        low, high = (np.array2string(np.array(x), threshold=8) for x in (actions.low, actions.high))
+        about += f" from {low} to {high}"
+    elif isinstance(actions, DiscreteActions):
+        names = dict(enumerate(recipe.action_names()))
+        kept = actions.kept or tuple(names)
+        listed = ", ".join(f"{i + actions.start} {names.get(i, '')}".strip() for i in kept)
+        about += f"{', of which the agent has' if actions.kept else ':' * bool(kept)} {listed}"
+    return {
+        "env": spec.name,
+        "back end": "; ".join([recipe.backend, *source.notes()]),
+        "observations": describe(spec.raw),
+        "the agent sees": describe(spec.frame) + f", {spec.stack} stacked" * (spec.stack > 1),
+        "actions": about.strip(),
+        "time limit": f"{recipe.time_limit:,} steps" if recipe.time_limit else "none declared",
+        "info": ", ".join(map(str, recipe.info_keys)) or "nothing",
+    }
+
+
+def _fits(agent: str, given: dict[str, Any], spec: EnvSpec) -> bool:
+    with suppress(UsageError):
+        config = Config.resolve(agent, given)
+        return bool(config.agent.build(config.task(spec)))
+    return False
+
+
+def _random_actor(spec: EnvSpec) -> Actor:
+    """Its memory counts the steps, which gives each a fresh key."""
+
+    def act(weights: Any, memory: Any, stacks: Any, first: Any) -> tuple:
+        key, actions = jax.random.key(memory[0, 0].astype(jnp.int32)), spec.actions
+        if isinstance(actions, ContinuousActions):
+            action = jax.random.uniform(key, (len(first), actions.size), jnp.float32, -1, 1)
+        else:
+            logits = jnp.zeros((len(first), actions.count))
+            action = softmax_of(actions, logits, legal_actions(stacks)).sample(key)
+        return action, memory[:, 0], memory + 1
+
+    return Actor(1, act)
+
+
+def _seeds(source: Source) -> list[int]:
+    return env_seeds([0], source.recipe.size or 1, EVALUATION)
+
+
+def _random_run(source: Source) -> tuple[np.ndarray, np.ndarray, float]:
+    """The returns and lengths of the episodes that ended, and the steps per second."""
+    with closing(source.open(_seeds(source), NO_LIMIT)) as envs:
+        loop = EvaluationLoop(_random_actor(source.spec), 1.0, envs, 1, _EPISODES)
+        state, pace, finished = loop.init(envs.reset()), Pace(), False
+        program = compile_program(loop.run, state, (), np.int32(0))
+        state, _ = jax.block_until_ready(program(state, (), np.int32(1)))  # envs start up here
+        started = time.perf_counter()
+        while not finished and time.perf_counter() - started < _SECONDS:
+            with pace.chunk(4_096) as length:
+                state, finished = jax.block_until_ready(program(state, (), np.int32(length)))
+            envs.raise_error(state.handle)
+        seconds = time.perf_counter() - started
+    returns, lengths = (np.asarray(x)[0] for x in state.results[0])
+    steps = (float(state.memory[0, 0, 0]) - 1) * (source.recipe.size or 1)
+    return returns[lengths > 0], lengths[lengths > 0], steps / seconds
+
+
+def _draw(source: Source, folder: Path) -> list[Path]:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"Cannot write in {folder}: {error.strerror}.") from None
+    picture, video = folder / "observation.png", folder / "random.mp4"
+    early: list[Moment] = []
+
+    def noted(moments: Iterator[Moment]) -> Iterator[Moment]:
+        deadline = time.perf_counter() + _VIDEO_SECONDS
+        for step, moment in enumerate(moments):
+            if step <= _PICTURED_STEP:
+                early[:] = [moment]
+            yield moment
+            if time.perf_counter() > deadline:
+                return
+
+    with closing(source.open(_seeds(source), _VIDEO_STEPS, render=True)) as envs:
+        moments = noted(play(envs, _random_actor(source.spec), ()))
+        filmed = write_video(video, moments)
+    draw_moment(picture, source.spec, early[0])
+    return [picture, video][: 1 + filmed]

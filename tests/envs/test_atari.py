@@ -1,0 +1,88 @@
+"""Atari on envpool, beside the ALE with Gymnasium's own preprocessing."""
+
+import ale_py
+import gymnasium
+import pytest
+from gymnasium.wrappers import AtariPreprocessing
+from numpy.testing import assert_array_equal
+
+from rljax.envs import Source
+from rljax.run.config import Config
+from tests.backends import drive
+from tests.harness import envpool_backends, train
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*precision lowered")
+gymnasium.register_envs(ale_py)
+
+ONE_NOOP = {"env_options": {"noop_max": 1, "use_fire_reset": False}}
+
+
+def ale(game):
+    env = gymnasium.make(f"{game}NoFrameskip-v4")
+    env.reset(seed=0)
+    return env
+
+
+@envpool_backends
+@pytest.mark.parametrize(("game", "repeat"), [("Pong", 4), ("SpaceInvaders", 3), ("Breakout", 1)])
+def test_frames_match_the_ale(backend, game, repeat):
+    settings = {"env": f"{game}NoFrameskip-v4", "action_repeat": repeat, "grey": True}
+    timestep, *_ = drive(settings | ONE_NOOP | {"backend": backend}, 70, action=1)
+    env = AtariPreprocessing(ale(game), noop_max=1, frame_skip=repeat)
+    expected = [env.reset(seed=0)[0], *(env.step(1)[0] for _ in range(69))]
+    assert len({frame.tobytes() for frame in expected}) > 20
+    assert_array_equal(timestep.observation[:, 0], expected)
+
+
+@pytest.mark.parametrize("grey", [True, False])
+def test_a_crop_counts_the_pixels_of_the_whole_screen(grey):
+    settings = {"env": "Pong-v5", "crop_rows": "29:210:3", "crop_columns": "0:160:2", "grey": grey}
+    seen = drive(settings | ONE_NOOP, 60)[0].observation[-1, 0]
+    env = ale("Pong")
+    colours = [env.step(0)[0] for _ in range(60)][-1]
+    screen = env.unwrapped.ale.getScreenGrayscale()[..., None] if grey else colours
+    assert seen.shape == (61, 80, 1 if grey else 3)
+    assert_array_equal(seen, screen[29:210:3, 0:160:2])
+
+
+@pytest.mark.parametrize(
+    ("given", "protocol", "sticky", "lives_end_episodes"),
+    [
+        ({"env": "Breakout-v5"}, "classic", 0, True),
+        ({"env": "BreakoutNoFrameskip-v4"}, "classic", 0, True),
+        ({"env": "ALE/Breakout-v5"}, "sticky", 0.25, False),
+        ({"env": "ale_py:BreakoutNoFrameskip-v0"}, "sticky", 0.25, False),
+        ({"env": "ALE/Breakout-v5", "atari_protocol": "atari-100k"}, "atari-100k", 0, True),
+    ],
+)
+def test_an_id_brings_its_own_protocol(given, protocol, sticky, lives_end_episodes):
+    config = Config.resolve("dqn", given)
+    source = Source(config.run)
+    assert source.notes() == [f"{protocol} Atari protocol, action_repeat 4"]
+    assert (config.run.total_steps == 100_000) == (protocol == "atari-100k")
+    pool = source.open([0]).simulators._pool.config
+    found = pool["repeat_action_probability"], pool["episodic_life"], pool["frame_skip"]
+    assert found == (sticky, lives_end_episodes, 4)
+
+
+def test_an_id_with_a_random_frame_skip_stays_on_gymnasium():
+    assert Source(Config.resolve("dqn", {"env": "Pong-v4"}).run).recipe.backend.startswith("gym")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"atari_protocol": "sticky", "actions": ["NOOP", "LEFT"]},
+        {"env_options": {"repeat_action_probability": 0.25}, "backend": "envpool-callback"},
+    ],
+    ids=str,
+)
+def test_evaluation_plays_whole_games_without_idling(settings):
+    run = train("dqn", "Breakout-v5", total_steps=8, buffer_size=100, **settings)
+    head = run.params["params"]["head"]["Dense_0"]
+    head["kernel"][:], head["bias"][:, 1] = 0, 1  # always NOOP, which never serves the ball
+    evaluation = run.evaluate(episodes=4, max_steps=2_000, num_envs=2)
+    # An unplayed ball is lost in about 25 steps, and a game has five.
+    assert (evaluation.lengths > 100).all()
+    assert not evaluation.capped.any()

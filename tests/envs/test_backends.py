@@ -1,0 +1,308 @@
+"""Every back end gives the same episodes, shaped in the same way."""
+
+import multiprocessing
+import time
+from functools import partial
+from itertools import cycle
+
+import envpool
+import gymnasium
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from gymnasium import spaces
+from numpy.testing import assert_allclose, assert_array_equal
+
+import rljax
+from rljax import UsageError
+from rljax.envs import EnvOptions, Source
+from tests.backends import SINGLE, VECTOR, Gymnax, Host, Params, Rule, drive, hosted
+from tests.harness import SMALL, envpool_backends, make_trainer, train
+
+
+class Six(Rule):
+    """Shows the time, pays 1 a step, and terminates after 6."""
+
+    def begin(self, coin):
+        return 0 * coin
+
+    def move(self, state, action):
+        return state + 1, 1.0, state == 5, False
+
+
+class Uneven(Rule):
+    """Counts down from a start of 1 to 12, which it tells at the reset alone."""
+
+    def begin(self, coin):
+        return coin * 12 // 1 + 1
+
+    def move(self, state, action):
+        return state - 1, 1.0, state == 1, False
+
+    def tell(self, state):
+        return {"left": state}
+
+
+@pytest.mark.parametrize("backend", SINGLE)
+def test_action_repeat_stops_at_the_end_and_leaves_the_stack_alone(backend):
+    settings = hosted(backend, Six(), 1) | {"action_repeat": 4, "frame_stack": 2}
+    timestep, _, envs = drive(settings, 6)
+    assert timestep.reward[:, 0].tolist() == [0, 4, 2] * 2
+    assert timestep.observation[:, 0, 0].tolist() == [0, 4, 6] * 2
+    assert timestep.terminated[:, 0].tolist() == [False, False, True] * 2
+    assert envs.spec.observations(1).shape == (1, 2, 1)
+
+
+@pytest.mark.filterwarnings("ignore:.*precision lowered")
+@envpool_backends
+def test_action_repeat_on_envpool_steps_only_the_unfinished_envs(backend):
+    settings = {"env": "CartPole-v1", "backend": backend, "action_repeat": 4}
+    timestep, *_ = drive(settings | {"max_episode_steps": 6}, 6)
+    assert timestep.reward[:, 0].tolist() == [0, 4, 2] * 2
+    timestep, *_ = drive(settings, 30, size=8)
+    assert len({column.tobytes() for column in timestep.first.T}) > 1, "they should end apart"
+    for env in range(8):
+        pool, expected = envpool.make("CartPole-v1", "gymnasium", seed=[env + 1]), []
+        while len(expected) < 30:
+            expected.append(pool.reset()[0])
+            for count in range(1, 99):
+                observation, _, terminated, *_ = pool.step(np.zeros(1))
+                expected += [observation] * int(count % 4 == 0 or terminated[0])
+                if terminated:
+                    break
+        assert_array_equal(timestep.observation[:, env], np.concatenate(expected[:30]))
+
+
+def test_action_repeat_trains_on_summed_rewards_and_reports_raw_ones():
+    settings = {"action_repeat": 4, "frame_stack": 2, "reward_scale": 0.5, "reward_clip": 1.5}
+    settings |= {"gamma": 1, "learning_rate": 0.01, "total_steps": 2_000, "eval_episodes": 2}
+    run = train("dqn", **hosted("jax", Six()), **settings)
+    assert_allclose(run.policy().value([[[0], [0]], [[0], [4]]]), [1.5 + 1, 1], atol=0.05)
+    assert run.summary["eval_returns"] == [6] == [run.metrics[-1]["episode_return"]]
+
+
+@pytest.mark.parametrize(
+    ("backend", "agent"), list(zip([*SINGLE, *VECTOR, "async-SameStep"], cycle(["dqn", "ppo"])))
+)
+def test_the_time_limit_holds_and_each_episode_is_logged_with_its_own_info(backend, agent):
+    settings = {"max_episode_steps": 7, "log_info": ["left"], "eval_episodes": 9}
+    run = train(agent, **hosted(backend, Uneven()), total_steps=400, **settings)
+    assert run.summary["steps"] == 400
+    assert (
+        max(row["length"] for row in run.episodes) == 7 >= run.summary["evaluation"][0]["eval_max"]
+    )
+    assert len(run.episodes) == sum(row["episodes"] for row in run.metrics) > 30
+    for row in run.episodes:
+        assert row["episode_return"] == row["length"]
+        assert row["info"]["left"] == 0 or row["length"] == 7
+        if backend != "jax":  # whose reset has no info
+            assert row["reset_info"]["left"] - row["info"]["left"] == row["length"]
+    assert not multiprocessing.active_children()
+
+
+@envpool_backends
+def test_envpools_info_is_logged_with_its_episode(backend):
+    settings = {"log_info": ["lives"], "total_steps": 800, "learning_starts": 800, "num_envs": 1}
+    run = train("dqn", "Breakout-v5", backend=backend, buffer_size=100, **settings)
+    assert run.episodes
+    assert all((x["reset_info"], x["info"]) == ({"lives": 5}, {"lives": 0}) for x in run.episodes)
+
+
+class FourStarts(Rule):
+    """`probes.FourStarts`, but the endless state is left to the time limit."""
+
+    observation_space = spaces.Discrete(4)
+
+    def begin(self, coin):
+        return (coin * 4).astype(np.int32)
+
+    def show(self, state):
+        return state
+
+    def move(self, state, action):
+        reached = (state == 0) * 1 + (state == 2) * 1 + (state == 3) * 3
+        return reached, 1.0 * (state % 3 == 0) + 5 * (state == 1), state < 2, state == 2
+
+
+@pytest.mark.parametrize("backend", ["gymnasium-async", "jax", "sync", *VECTOR])
+def test_values_tell_endings_from_time_limits_and_resets(backend):
+    settings = {"gamma": 0.9, "learning_rate": 0.5, "total_steps": 4_000, "max_episode_steps": 5}
+    run = train("tabular-q", **hosted(backend, FourStarts()), **settings)
+    assert_allclose(run.policy().value([0, 1, 2, 3]), [1, 5, 4.5, 10], atol=0.02)
+
+
+def test_workers_give_what_this_process_gives():
+    here, there = (
+        drive(hosted(backend, Uneven()), 40, size=5)[0]
+        for backend in ("gymnasium", "gymnasium-async")
+    )
+    for own, theirs in zip(here, there, strict=True):
+        assert_array_equal(own, theirs)
+
+
+def test_only_a_slow_env_gets_workers():
+    class Slow(Six):
+        def move(self, state, action):
+            time.sleep(0.002)
+            return super().move(state, action)
+
+    def backend(make):
+        return Source(EnvOptions(env=make)).recipe.backend
+
+    assert backend(partial(Host, Slow())) == "gymnasium-async"
+    assert backend(partial(Host, Six())) == "gymnasium"
+    lock = multiprocessing.Lock()  # which cannot be sent
+    assert backend(lambda: lock and Host(Slow())) == "gymnasium"
+
+
+class Wrapper:
+    """Doubles rewards. Like gymnax's wrappers, it passes the rest through."""
+
+    def __init__(self, env):
+        self._env = env
+
+    def __getattr__(self, name):
+        return getattr(self._env, name)
+
+    def step(self, *arguments):
+        observation, state, reward, done, info = self._env.step(*arguments)
+        return observation, state, 2 * reward, done, info
+
+
+@pytest.mark.parametrize(
+    ("settings", "length", "terminated", "reward"),
+    [
+        ({"env": Gymnax}, 5, False, 1),
+        ({"env": Wrapper(Gymnax())}, 5, False, 2),
+        ({"env": (Gymnax(), Params(cliff=3))}, 3, True, 1),
+        ({"env": "tests.backends:Gymnax", "env_options": {"cliff": 5}}, 5, True, 1),
+        ({"env": Gymnax(), "max_episode_steps": 7}, 7, False, 1),
+    ],
+)
+def test_a_gymnax_time_limit_is_not_death(settings, length, terminated, reward):
+    timestep, *_ = drive(settings, length + 2)
+    assert timestep.observation.ravel().tolist() == [*range(length + 1), 0]
+    assert timestep.reward.ravel().tolist() == [0, *[reward] * length, 0]
+    assert (timestep.terminated[length], timestep.truncated[length] or terminated) == (
+        terminated,
+        1,
+    )
+
+
+def test_a_jax_env_runs_without_a_callback():
+    trainer = make_trainer("dqn", Gymnax())
+    trainer.start()
+    assert "callback" not in trainer.program.as_text()
+
+
+class Temptation(Rule):
+    """0 leads to 1, where only action 0 is legal and pays 1. 2 looks like 1, and allows action 1,
+    which pays 10. So 0 is worth gamma, unless a target forgets the mask.
+    """
+
+    def __init__(self, in_info):
+        self.in_info, state = in_info, spaces.Discrete(2)
+        both = spaces.Dict(state=state, action_mask=spaces.MultiBinary(2))
+        self.observation_space = state if in_info else both
+
+    def begin(self, coin):
+        return 2 * (coin < 0.5).astype(np.int32)
+
+    def show(self, state):
+        seen = (state > 0) * np.int32(1)
+        return seen if self.in_info else {"state": seen, "action_mask": self.mask(state)}
+
+    def tell(self, state):
+        return {"action_mask": self.mask(state)} if self.in_info else {}
+
+    def mask(self, state):
+        return (np.arange(2) <= 1 * (state != 1)).astype(np.int8)
+
+    def move(self, state, action):
+        illegal = (state == 1) & (action == 1)
+        reward = (state > 0) * (1.0 + 9 * action) + 1_000 * illegal
+        return state + (state == 0), reward, state > 0, False
+
+
+DISCRETE = ["dqn", "c51", "qrdqn", "iqn", "rainbow", "pqn", "tabular-q", "ppo", "a2c"]
+
+
+@pytest.mark.parametrize(
+    ("agent", "backend", "settings"),
+    [
+        *zip(DISCRETE, cycle(["jax", *SINGLE, *VECTOR]), cycle([{}])),
+        ("dqn", "gymnasium", {"munchausen": True, "exploration": "softmax", "temperature": 5}),
+        ("dqn", "jax", {"double": False}),
+    ],
+    ids=str,
+)
+def test_an_illegal_action_is_never_taken_and_never_the_maximum(agent, backend, settings):
+    in_info, table = backend != "jax", agent == "tabular-q"
+    if not in_info:  # the network must not tell the two states apart by their masks
+        settings = settings | {"observation_function": lambda x: jnp.eye(2)[x["state"]]}
+    settings = settings | {"gamma": 0.5, "learning_rate": 0.5 if table else 0.01}
+    rule = Temptation(in_info)
+    run = train(agent, **hosted(backend, rule), total_steps=3_000, eval_episodes=20, **settings)
+    assert max(row["episode_return"] or 0 for row in run.metrics) <= 10
+    assert (run.summary["evaluation"][0]["eval_min"], run.summary["evaluation"][0]["eval_max"]) == (
+        1,
+        10,
+    )
+    states, masks = np.array([0, 1, 1]), np.array([[1, 1], [1, 0], [1, 1]])
+    given = (states, masks) if in_info else ({"state": states, "action_mask": masks}, None)
+    assert run.policy()(*given)[1:].tolist() == [0, 1]
+    if "rollout_steps" not in SMALL[agent] or agent == "pqn":  # PPO's value cannot see the mask
+        values = run.policy().value(given[0], action_mask=given[1])
+        assert_allclose(values, [0.5, 1, 10], atol=0.15)
+    if in_info:
+        with pytest.raises(UsageError, match="pass action_mask="):
+            run.policy()(states)
+
+
+@pytest.mark.parametrize(("agent", "backend"), [("dqn", "envpool"), ("ppo", "envpool-callback")])
+def test_masks_hold_on_envpool(agent, backend):
+    def loss(batch, standard):
+        mask, action = batch.observation.seen["action_mask"][:, 0], batch.action[:, None]
+        return standard, {
+            "illegal": 1 - jnp.take_along_axis(mask, action, 1)[:, 0],
+            "walls": 1 - mask.mean(1),
+        }
+
+    run = train(agent, "Maze-v0", backend=backend, loss=loss, log_every=200)
+    assert run.metrics[-1]["illegal"] == 0 < run.metrics[-1]["walls"]
+    observation, _ = envpool.make("Maze-v0", "gymnasium", num_envs=32).reset()
+    assert observation["action_mask"][np.arange(32), run.policy()(observation)].all()
+
+
+def test_a_mask_is_never_dropped_silently():
+    settings = hosted("gymnasium", Temptation(in_info=True))
+    with pytest.raises(UsageError, match="Ask for the input `next_legal`"):
+        train("dqn", **settings, loss=lambda batch: batch.reward)
+    with pytest.raises(UsageError, match="does not set `obeys_masks`"):
+        rljax.train("experiments.expected_sarsa:ExpectedSarsa", **settings)
+    assert Source(EnvOptions(**settings, action_mask=False)).spec.mask is None
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (hosted("SameStep", Six()) | {"action_repeat": 2}, "cannot step only some"),
+        (hosted("sync", Six()) | {"num_envs": 3}, "has 4 envs, but num_seeds 1 x num_envs 3"),
+        (hosted("sync", Six()) | {"eval_every": 9, "eval_episodes": 1}, "envs of its own"),
+        ({"env": Gymnax, "env_options": {"clif": 1}}, "Did you mean cliff"),
+        ({"env": Gymnax, "log_info": ["tim"]}, "Did you mean time"),
+        ({"env": Gymnax, "backend": "gymnasium"}, "is a JAX env"),
+        ({"env": Host}, "missing a required argument: 'rule'"),
+        ({"env": "CartPole-v1", "num_workers": 2}, "no effect on envpool"),
+        ({"env": "CartPole-v1", "atari_protocol": "sticky"}, "needs an Atari game"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(settings, message):
+    with pytest.raises(UsageError, match=message):
+        train("dqn", **settings)
+
+
+def test_a_natively_vectorised_env_sets_the_number_of_envs_and_stays_open():
+    envs = gymnasium.make_vec("CartPole-v1", 6, vectorization_mode="vector_entry_point")
+    run = rljax.train("dqn", envs, num_seeds=2, total_steps=60, max_episode_steps=7, progress=False)
+    assert (run.config["num_envs"], run.summary["eval_returns"], envs.closed) == (3, [7, 7], False)
