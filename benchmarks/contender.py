@@ -6,6 +6,7 @@ The last line printed holds the steady env steps per second, and the seconds bef
 """
 
 import json
+import multiprocessing
 import os
 import runpy
 import sys
@@ -37,6 +38,8 @@ class Stopwatch:
         elif now - self.start[0] >= self.seconds:
             speed = (self.steps - self.start[1]) / (now - self.start[0])
             print(json.dumps({"speed": speed, "startup": self.start[0] - STARTED}), flush=True)
+            for child in multiprocessing.active_children():
+                child.kill()
             os._exit(0)
 
     def watch(self, owner: type, method: str, steps: Callable[[Any], int]) -> None:
@@ -69,7 +72,12 @@ def rljax(work: Workload, stopwatch: Stopwatch) -> None:
         period = work.target_period // work.steps_per_update
         settings |= {"double": False, "dueling": False, "tau": 1, "target_update_period": period}
     settings |= work.options
-    env = work.env.replace("NoFrameskip-v4", "-v5")
+    env = work.env
+    if work.backend == "jax":
+        env, settings["env_options"] = "gymnax:make", {"env_id": env}
+        if "MinAtar" in work.env:  # as Rejax does
+            settings["observation_function"] = lambda grid: grid.ravel()
+    settings["backend"] = work.backend
     rljax.train(work.agent, env, total_steps=ENDLESS, out="run", eval_episodes=0, **settings)
 
 
@@ -77,15 +85,17 @@ def baselines(package: str, work: Workload, stopwatch: Stopwatch) -> None:
     """Stable-Baselines3, or SBX, which has the same interface."""
     import ale_py  # noqa: F401 (registers the Atari ids)
     from stable_baselines3.common.env_util import make_atari_env, make_vec_env
-    from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack
+    from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack
 
-    stopwatch.watch(DummyVecEnv, "step_wait", lambda _: work.num_envs)
+    slow = "highway" in work.env and work.num_envs > 1
+    vector = SubprocVecEnv if slow else DummyVecEnv
+    stopwatch.watch(vector, "step_wait", lambda _: work.num_envs)
     sizes = list(work.hidden_sizes)
     if work.atari:
         envs = VecFrameStack(make_atari_env(work.env, work.num_envs), 4)
         sizes = sizes if package == "sbx" else []  # SB3's CNN includes the layer of 512
     else:
-        envs = make_vec_env(work.env, work.num_envs)
+        envs = make_vec_env(work.env, work.num_envs, vec_env_cls=vector)
         if package == "sbx" and work.agent == "dqn":  # its two layers have one width
             sizes = [int((sizes[0] * sizes[1]) ** 0.5)] * 2
     settings: dict[str, Any] = {
@@ -188,6 +198,36 @@ def tianshou(work: Workload, stopwatch: Stopwatch) -> None:
     algorithm.run_training(settings)
 
 
+def rejax(work: Workload, stopwatch: Stopwatch) -> None:
+    """Its training iterations in one compiled scan, without its evaluation."""
+    import jax
+    import rejax
+
+    settings: dict[str, Any] = {"env": work.env, "num_envs": work.num_envs}
+    if work.rollout_steps:
+        steps = work.rollout_steps * work.num_envs
+        settings |= {"num_steps": work.rollout_steps, "num_epochs": work.num_epochs}
+        settings["num_minibatches"] = steps // work.batch_size
+        settings["agent_kwargs"] = {"activation": "tanh", "hidden_layer_sizes": work.hidden_sizes}
+    else:
+        steps = work.num_envs
+        settings |= {"batch_size": work.batch_size, "buffer_size": work.buffer_size, "ddqn": False}
+        settings |= {"fill_buffer": work.learning_starts, "target_update_freq": work.target_period}
+        settings |= {"num_epochs": steps // work.steps_per_update, "polyak": 0.0}
+        settings["agent_kwargs"] = {"activation": "relu"}
+    algorithm = rejax.get_algo(work.agent).create(total_timesteps=ENDLESS, **settings)
+    count = max(1, 32_768 // steps)
+
+    @partial(jax.jit, donate_argnums=0)
+    def chunk(state: Any) -> Any:
+        return jax.lax.fori_loop(0, count, lambda _, x: algorithm.train_iteration(x), state)
+
+    state = chunk(jax.jit(algorithm.init_state)(jax.random.PRNGKey(0)))
+    while True:
+        state = jax.block_until_ready(chunk(state))
+        stopwatch.tick(count * steps)
+
+
 def numpy_table(work: Workload, stopwatch: Stopwatch) -> None:
     """No peer has tabular Q-learning, so this is the loop that people write for themselves."""
     import itertools
@@ -211,6 +251,7 @@ def numpy_table(work: Workload, stopwatch: Stopwatch) -> None:
 
 LIBRARIES = {
     "tianshou": tianshou,
+    "rejax": rejax,
     "numpy": numpy_table,
     "rljax": rljax,
     "sb3": partial(baselines, "stable_baselines3"),

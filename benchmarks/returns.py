@@ -93,7 +93,10 @@ def measure(row: Row, seed: int) -> tuple[int, list[float], float | None]:
     if row.agent != "tabular-q":
         return run.summary["steps"], run.summary["eval_returns"], row.target
     states = np.arange(run.params["q"].shape[1])
-    scores = [exact_return(row.env, run.policy(index)(states)) for index in range(row.seeds)]
+    env, masks = gymnasium.make(row.env).unwrapped, None
+    if run.spec.mask:
+        masks = [env.action_mask(state) for state in states]
+    scores = [exact_return(row.env, run.policy(index)(states, masks)) for index in range(row.seeds)]
     return run.summary["steps"], scores, 0.98 * exact_return(row.env)
 
 

@@ -47,6 +47,8 @@ def measure(entry: Entry, workload: str, arguments: argparse.Namespace) -> dict[
 def entries(workload: str, arguments: argparse.Namespace) -> list[Entry]:
     # PyTorch may be quicker on one thread with a small network, so it gets both chances.
     threads = [None] if WORKLOADS[workload].atari else [None, 1]
+    if WORKLOADS[workload].backend == "jax":
+        return [Entry(library, arguments.rejax) for library in ("rljax", "rejax")]
     found = [Entry("rljax", Path(sys.executable))]
     for peer in WORKLOADS[workload].peers:
         if python := arguments.cleanrl_python if "cleanrl" in peer else arguments.peers:
@@ -60,6 +62,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--peers", type=Path, help="a Python that has the other peers")
+    parser.add_argument("--rejax", type=Path, help="a Python that has Rejax and rljax")
     parser.add_argument("--cleanrl", type=Path, help="a checkout of CleanRL")
     parser.add_argument("--cleanrl-python", type=Path, help="a Python that can run it")
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
@@ -72,6 +75,8 @@ def main() -> None:
     print("| workload | library | steps/s | range | start-up, s | rljax is faster by |")
     print("|---|---|--:|--:|--:|--:|")
     for workload in arguments.workloads:
+        if WORKLOADS[workload].backend == "jax" and not arguments.rejax:
+            continue
         runs: dict[Entry, list[dict[str, float]]] = {e: [] for e in entries(workload, arguments)}
         for _ in range(arguments.repeats):
             for entry, results in runs.items():

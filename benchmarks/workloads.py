@@ -1,6 +1,6 @@
 """The work that every library in `speed.py` does. Imports nothing, so each can load it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Workload:
     rollout_steps: int = 0  # of an agent without replay, whose `steps_per_update` is then unused
     num_epochs: int = 1
     peers: tuple[str, ...] = ("sbx", "sb3", "cleanrl-jax", "cleanrl-torch")
+    backend: str = "auto"  # of rljax. With jax, it runs gymnax's env, in Rejax's environment.
     options: dict = field(default_factory=dict)  # for rljax, to match what the peers do
 
     @property
@@ -124,3 +125,28 @@ WORKLOADS = {
         options=_TANH,
     ),
 }
+
+
+# The same Python or JAX env in every library.
+_DQN = Workload("dqn", "CartPole-v1", 1, (64, 64), 128, 16, 4_000)
+_PPO = replace(WORKLOADS["ppo-cartpole-4"], warm_steps=4_096)
+for _work in _DQN, _PPO:
+    for _envs in 1, 16:
+        WORKLOADS[f"{_work.agent}-gymnasium-{_envs}"] = replace(
+            _work, num_envs=_envs, backend="gymnasium", peers=("sbx", "sb3")
+        )
+    for _env, _name in ("CartPole-v1", "cartpole"), ("Breakout-MinAtar", "minatar"):
+        for _envs in (16, 256) if _name == "cartpole" else (16,):
+            WORKLOADS[f"{_work.agent}-jax-{_name}-{_envs}"] = replace(
+                _work,
+                env=_env,
+                num_envs=_envs,
+                batch_size=max(128, 8 * _envs) if _work is _PPO else 128,
+                warm_steps=512 * _envs,
+                backend="jax",
+                peers=("rejax",),
+            )
+for _envs in 1, 16:  # 16 ms a step, so rljax gives it worker processes
+    WORKLOADS[f"dqn-highway-{_envs}"] = Workload(
+        "dqn", "highway_env:highway-fast-v0", _envs, (256, 256), 256, 1, 160, peers=("sbx", "sb3")
+    )

@@ -23,7 +23,7 @@ def recorded_actions(agent, space, **settings):
         return made[-1]
 
     train(agent, make, num_envs=2, learning_starts=0, steps_per_update=1e6, **settings)
-    return np.array([env.actions for env in made if env.actions])
+    return np.array([env.actions for env in made[1:]])  # the first is only tried
 
 
 WIDE_AND_NARROW = spaces.Box(np.float32([-100, 0]), np.float32([100, 0.01]))
@@ -218,10 +218,10 @@ def test_pqn_targets_match_a_plain_q_lambda(overlap):
         ("ppo", "CartPole-v1", {"recurrent": "lstm", "sequence_length": 7}, "should divide both"),
         ("ppo", "CartPole-v1", {"batch_size": 10**6}, "larger than a rollout"),
         ("ppo", "CartPole-v1", {"batch_size": 8, "num_minibatches": 2}, "beside batch_size"),
-        ("ppo", "Pong-v5", {"normalize_observations": True}, "needs vectors of floats"),
+        ("ppo", "FrozenLake-v1", {"normalize_observations": True}, "needs a Box"),
         ("a2c", "CartPole-v1", {"clip_value": True}, "while clip is none"),
     ],
 )
 def test_settings_that_do_not_fit_together_are_refused(agent, env, settings, message):
     with pytest.raises(rljax.UsageError, match=message):
-        rljax.train(agent, env, **settings)
+        rljax.train(agent, env, total_steps=64, **settings)

@@ -192,7 +192,7 @@ def test_a_gymnax_time_limit_is_not_death(settings, length, terminated, reward):
 def test_a_jax_env_runs_without_a_callback():
     trainer = make_trainer("dqn", Gymnax())
     trainer.start()
-    assert "callback" not in trainer.program.as_text()
+    assert "custom-call" not in trainer.program.as_text()
 
 
 class Temptation(Rule):
@@ -271,7 +271,8 @@ def test_masks_hold_on_envpool(agent, backend):
     run = train(agent, "Maze-v0", backend=backend, loss=loss, log_every=200)
     assert run.metrics[-1]["illegal"] == 0 < run.metrics[-1]["walls"]
     observation, _ = envpool.make("Maze-v0", "gymnasium", num_envs=32).reset()
-    assert observation["action_mask"][np.arange(32), run.policy()(observation)].all()
+    masks = observation["action_mask"]  # some starts are walled in
+    assert_array_equal(masks[np.arange(32), run.policy()(observation)], masks.any(1))
 
 
 def test_a_mask_is_never_dropped_silently():
