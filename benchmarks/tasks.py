@@ -3,6 +3,7 @@
 from typing import Any
 
 import gymnasium
+import jax
 import numpy as np
 from gymnasium import spaces
 
@@ -70,3 +71,21 @@ class Lock(gymnasium.Env):
         self.place = self.place + 1 if action == self.code[self.place] else max(0, self.place - 1)
         won = self.place == len(self.code) - 1
         return self.place, float(won), won, self.time == 60, {}
+
+
+class Drift:
+    """A JAX env: stay near the origin while a random wind blows."""
+
+    def observation_space(self, params: None) -> spaces.Space:
+        return spaces.Box(-2, 2, (1,))
+
+    def action_space(self, params: None) -> spaces.Space:
+        return spaces.Discrete(2)
+
+    def reset_env(self, key: jax.Array, params: None) -> tuple:
+        place = jax.random.uniform(key, (1,), minval=-0.5, maxval=0.5)
+        return place, (place, 0)
+
+    def step_env(self, key: jax.Array, state: tuple, action: jax.Array, params: None) -> tuple:
+        place = state[0] + 0.2 * (action - 0.5) + 0.1 * jax.random.normal(key)
+        return place, (place, state[1] + 1), 1.0, abs(place[0]) > 1, state[1] == 99, {}

@@ -2,28 +2,21 @@
 
     python benchmarks/time_to_score.py runs/pong [--seed 0] [--score 18]
 
-The run is then interrupted, which saves it. `curve.py` draws it.
+The run then stops and is saved. `curve.py` draws it.
 """
 
 import argparse
-import json
-import subprocess
 import sys
 import time
 from pathlib import Path
 
+import psutil
+
+import rljax
+from rljax.run.config_file import read_config
 from rljax.run.metrics import RECENT
 
 CONFIG = Path(__file__).parents[1] / "experiments" / "pong.yaml"
-
-
-def first_step_at(score: float, metrics: Path) -> int | None:
-    episodes, text = 0, metrics.read_text() if metrics.exists() else ""
-    for row in map(json.loads, text.split("\n")[:-1]):  # the last piece may be half written
-        episodes += row["episodes"]
-        if episodes >= RECENT and row["recent_return"] >= score:
-            return row["step"]
-    return None
 
 
 def main() -> None:
@@ -31,19 +24,18 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--seed", default="0")
     parser.add_argument("--score", type=float, default=18)
-    arguments, flags = parser.parse_known_args()
-    if arguments.out.exists():
-        parser.error(f"{arguments.out} exists")
-    command = [sys.executable, "-m", "rljax", "train", "--config", CONFIG, *flags]
-    started = time.perf_counter()
-    with subprocess.Popen([*command, "--out", arguments.out, "--seed", arguments.seed]) as process:
-        while (step := first_step_at(arguments.score, arguments.out / "metrics.jsonl")) is None:
-            if process.poll() is not None:
-                sys.exit(f"The run ended before it reached {arguments.score:g}.")
-            time.sleep(0.1)
-        seconds = time.perf_counter() - started
-        process.terminate()
-    print(f"Reached {arguments.score:g} after {step:,} steps, {seconds:.1f} s from process start.")
+    arguments, episodes = parser.parse_args(), []
+
+    def stop_at_score(progress: rljax.Progress) -> None:
+        episodes.extend(progress.episodes)
+        if len(episodes) >= RECENT and progress.metrics[0]["recent_return"] >= arguments.score:
+            seconds = time.time() - psutil.Process().create_time()
+            print(f"Reached it after {progress.step:,} steps, {seconds:.1f} s from process start.")
+            progress.stop()
+
+    settings = read_config(CONFIG) | {"seed": arguments.seed, "out": arguments.out}
+    if rljax.train(**settings, callbacks=[stop_at_score]).summary["status"] != "stopped":
+        sys.exit(f"The run ended before it reached {arguments.score:g}.")
 
 
 if __name__ == "__main__":

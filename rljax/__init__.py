@@ -21,7 +21,18 @@ if TYPE_CHECKING:
         Reinforce,
         TabularQ,
     )
-    from rljax.run import Evaluation, Inspection, Policy, Run, inspect, load, train
+    from rljax.run import (
+        Evaluation,
+        Inspection,
+        Policy,
+        Progress,
+        Run,
+        inspect,
+        load,
+        load_policy,
+        resume,
+        train,
+    )
 
 __all__ = [
     "A2C",
@@ -38,6 +49,7 @@ __all__ = [
     "Evaluation",
     "Inspection",
     "Policy",
+    "Progress",
     "Rainbow",
     "Reinforce",
     "Run",
@@ -46,6 +58,8 @@ __all__ = [
     "UsageError",
     "inspect",
     "load",
+    "load_policy",
+    "resume",
     "train",
 ]
 

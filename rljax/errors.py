@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class UsageError(ValueError):
@@ -9,7 +10,9 @@ class UsageError(ValueError):
 
 
 class TrainingError(RuntimeError):
-    """Training could not go on. What had been learned until then is saved."""
+    """Training could not go on. What had been learned until then is saved, and is in `run`."""
+
+    run: Any = None
 
 
 class EnvError(TrainingError):

@@ -34,8 +34,15 @@ def test_every_public_part_is_documented(package):
 
 @pytest.mark.parametrize("options", [RunOptions, *AGENTS.values()])
 def test_every_option_is_documented(options):
-    text = "".join(PAGES[f"{name}.md"] for name in ("agents", "runs", "envs", "shaping", "atari"))
-    assert [name for name in options.model_fields if not re.search(rf"`(--)?{name.replace('_', '.')}\b", text)] == []
+    text = "".join(
+        PAGES[f"{name}.md"]
+        for name in ("agents", "runs", "envs", "shaping", "atari", "checkpoints")
+    )
+    assert [
+        name
+        for name in options.model_fields
+        if not re.search(rf"`(--)?{name.replace('_', '.')}\b", text)
+    ] == []
 
 
 def test_ci_runs_the_readmes_test_command():

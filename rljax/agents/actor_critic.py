@@ -49,10 +49,10 @@ class ActorCriticOptions(ReplayOptions):
     def published(self) -> dict[str, Any]:
         return super().published() | {"critic_layer_norm": False}
 
-    def warm_up(self, key: Array, action: Array, step: Array) -> Array:
+    def warm_up(self, task: Task, key: Array, action: Array, step: Array) -> Array:
         """`action`, or a uniform one before learning starts."""
         uniform = jax.random.uniform(key, action.shape, jnp.float32, -1, 1)
-        return jnp.where(step < self.learning_starts, uniform, action)
+        return jnp.where(self.warming_up(task, step), uniform, action)
 
 
 class ActorCritic:

@@ -20,6 +20,7 @@ class Task(NamedTuple):
     num_envs: int  # rows of a batch
     total_steps: int
     lanes: int = 1  # rows for each real env, of which all but one are idle
+    warm: bool = False  # whether it begins with weights that have learned already
 
     @property
     def row_steps(self) -> int:

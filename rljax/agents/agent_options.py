@@ -152,6 +152,10 @@ class AgentOptions(Options):
         reason = f"with a loss that asks neither for it nor for {' or '.join(inputs)}"
         return {name: reason for name in names if name not in loss.wanted}
 
+    def when_warm(self) -> dict[str, Any]:
+        """What a warm start has in place of the preset's values."""
+        return {}
+
     def published(self) -> dict[str, Any]:
         """The settings that make this the algorithm as it was first published."""
         return {"encoder": "nature"}

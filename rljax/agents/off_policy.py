@@ -47,6 +47,10 @@ class ReplayOptions(AgentOptions):
         start = max(math.ceil(self.learning_starts / task.row_steps), self.n_step)
         return Cadence(start, per_step / updates, updates)
 
+    def warming_up(self, task: Task, step: Array) -> Array:
+        """Whether to act at random. Weights that have learned already act from the first step."""
+        return step < (0 if task.warm else self.learning_starts)
+
     def sample(self, ring: Ring, key: Array, batches: int = 1) -> Transition:
         return sample_uniform(ring, key, batches * self.batch_size, self.n_step, self.gamma)
 

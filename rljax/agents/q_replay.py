@@ -122,7 +122,7 @@ class ReplayQ(QOptions, ReplayOptions):
                 batch = jax.tree.map(lambda x: x[None], observation)
                 return self.q_values(Bound(network, state.params, key), batch)[0]
 
-            warming_up, legal = step < self.learning_starts, legal_actions(observation)
+            warming_up, legal = self.warming_up(task, step), legal_actions(observation)
             if not self.noisy:
                 q = q_values(state.params, observation)
                 return state, self.explore(key, q, legal, step, warming_up), ()

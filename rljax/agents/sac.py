@@ -65,7 +65,7 @@ class SAC(ActorCriticOptions):
         ) -> tuple[SACState, Array, tuple]:
             draw_key, uniform_key = jax.random.split(key)
             action, _ = _draw(networks.bind(state.params).actor, observation, draw_key)
-            return state, self.warm_up(uniform_key, action, step), ()
+            return state, self.warm_up(task, uniform_key, action, step), ()
 
         def learn(
             state: SACState, ring: Ring, step: Array, round: Array, key: Array

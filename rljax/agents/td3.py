@@ -85,7 +85,7 @@ class TD3(ActorCriticOptions):
             noise_key, uniform_key = jax.random.split(key)
             noise = ornstein_uhlenbeck(noise_key, state.noise, first, self.noise_sigma, theta)
             noisy = (policy(state.params, observation) + noise).clip(-1, 1)
-            return state._replace(noise=noise), self.warm_up(uniform_key, noisy, step), ()
+            return state._replace(noise=noise), self.warm_up(task, uniform_key, noisy, step), ()
 
         def learn(
             state: TD3State, ring: Ring, step: Array, round: Array, key: Array

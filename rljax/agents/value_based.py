@@ -49,6 +49,9 @@ class QOptions(AgentOptions):
             return super().idle() | dict.fromkeys(_EPSILON, "with softmax exploration")
         return super().idle() | {"temperature": "unless exploration is softmax"}
 
+    def when_warm(self) -> dict[str, Any]:
+        return {"epsilon_start": self.epsilon_end}
+
     def check_masks(self, spec: EnvSpec) -> None:
         loss = self.custom_loss()
         if spec.mask and loss and not loss.wanted & {"standard", "returns", "next_legal"}:

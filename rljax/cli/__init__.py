@@ -2,13 +2,15 @@
 
 import sys
 import traceback
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from rljax.errors import EnvError, TrainingError, UsageError, did_you_mean
 
-_COMMANDS = "train", "inspect"
+_COMMANDS = "train", "resume", "evaluate", "export", "inspect"
 _HELP = """\
 usage: rljax COMMAND [ARGUMENTS]
 
@@ -16,6 +18,9 @@ Reinforcement learning on JAX, compiled in one loop around real simulators.
 
 commands:
   train     train an agent
+  resume    go on with a run, or extend it
+  evaluate  play a stored run's policy
+  export    write a policy as one file
   inspect   show an env, and what is wrong with it
 
 Each has its own --help.
@@ -25,6 +30,7 @@ examples:
   rljax train sac --env Pendulum-v1 --num-seeds 5 --out runs/pendulum
   rljax train dqn --env Pong-v5 --preset paper
   rljax train --config experiments/pong.yaml
+  rljax evaluate runs/pendulum --episodes 100 --json
   rljax inspect Pong-v5 --out look
 """
 
@@ -40,7 +46,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise UsageError(f"Unknown command {command!r}.{did_you_mean(command, _COMMANDS)}")
         sys.path.append(str(Path.cwd()))  # so that `module:name` finds a file here
         # Only now, because it loads JAX, which `--help` should not wait for.
-        return import_module(f"rljax.cli.{command}").command(rest)
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            return import_module(f"rljax.cli.{command}").command(rest)
     except (UsageError, TrainingError) as error:
         if isinstance(error, EnvError):  # the fault is in the user's code, so show where
             if error.__cause__:
@@ -50,3 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
         return 130
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print("warning:", message, file=sys.stderr)

@@ -19,9 +19,10 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message[0].upper()}{message[1:]}.")
 
-    def add_options(self, title: str, options: type[Options]) -> None:
+    def add_options(self, title: str, options: type[Options], only: Sequence[str] = ()) -> None:
         group = self.add_argument_group(title)
-        for name, field in options.model_fields.items():
+        for name in only or options.model_fields:
+            field = options.model_fields[name]
             flag, text = f"--{name.replace('_', '-')}", (field.description or "").replace("%", "%%")
             group.add_argument(flag, help=text, **_syntax(field.annotation))
 

@@ -1,6 +1,6 @@
 """The compiled loops: pure functions of an explicit state, with seeds as a leading axis."""
 
-from rljax.loop.acting import Actor
+from rljax.loop.acting import Actor, weight_shapes
 from rljax.loop.compiling import compile_program
 from rljax.loop.episodes import Episodes
 from rljax.loop.evaluation import EvaluationLoop, EvaluationState
@@ -15,4 +15,5 @@ __all__ = [
     "LoopState",
     "TrainingLoop",
     "compile_program",
+    "weight_shapes",
 ]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
+import jax
 from jax import Array
 
 from rljax.agents import AgentOptions, Task
@@ -26,3 +27,13 @@ class Actor(NamedTuple):
             return agent.policy(params, seen), agent.value(params, seen), memory
 
         return cls(agent.memory.size, act)
+
+
+def weight_shapes(options: AgentOptions, task: Task, seeds: int) -> Any:
+    """The structure and shapes of the weights of so many seeds."""
+
+    def weights(key: Array) -> Any:
+        params = options.build(task).init(key).params
+        return {"params": params, "moments": Normalizer(options, task.spec).init()}
+
+    return jax.eval_shape(lambda: jax.vmap(weights)(jax.random.split(jax.random.key(0), seeds)))

@@ -65,16 +65,18 @@ class TrainingLoop:
         """The most steps that one `run` can take, which bounds its record of episodes."""
         return max(1, min(4_096, 2**18 // (self.seeds * self.task.num_envs)))
 
-    def init(self, seeds: Array, traced: dict[str, Array]) -> LoopState:
-        """The state before the first step, from each seed's number and traced options."""
+    def init(self, seeds: Array, traced: dict[str, Array], weights: Any = None) -> LoopState:
+        """The state before the first step, from each seed's number, traced options and weights."""
         spec, envs, zero = self.task.spec, self.task.num_envs, jnp.zeros((), jnp.int32)
         capacity = self.task.ring_rows(self.agent.capacity)
 
-        def one_seed(seed: Array, traced: dict[str, Array]) -> LoopState:
+        def one_seed(seed: Array, traced: dict[str, Array], weights: Any) -> LoopState:
             agent, key, step = self._agent(traced), jax.random.key(seed), self._step(zero)
             state = agent.init(jax.random.fold_in(key, _INIT))
             stacks = FrameStack.empty(spec.frames(envs), spec.stack)
             moments = self.normalizer.init()
+            if weights is not None:
+                state, moments = _with_params(state, weights["params"]), weights["moments"]
             seen = self.normalizer(moments, stacks.frames)
             flags, rewards = jnp.zeros(envs, bool), jnp.zeros(envs, jnp.float32)
             _, action, extras = jax.eval_shape(agent.act, state, seen, flags, step, key)
@@ -90,7 +92,7 @@ class TrainingLoop:
                 state, moments, traced, key, ring, stacks, episodes, metrics, failed_at, zero, zero
             )
 
-        state = jax.vmap(one_seed)(seeds, traced)
+        state = jax.vmap(one_seed)(seeds, traced, weights)
         return state._replace(ring=replace(state.ring, count=zero), rounds=zero, credit=zero)
 
     def run(
@@ -176,6 +178,22 @@ class TrainingLoop:
             return jnp.where(finite | (failed_at[name] != NEVER), failed_at[name], self._step(rows))
 
         return failed_at | {name: flag(name) for name in quantities}
+
+
+def _with_params(state: Any, params: Any) -> Any:
+    """A fresh `state` with other parameters wherever it holds its own, as in a target network.
+
+    Subtrees are matched by identity before their leaves are, since two leaves may be one array.
+    """
+    swaps = {}
+
+    def note(old: Any, new: Any) -> None:
+        swaps[id(old)] = new
+        if not isinstance(old, Array):
+            jax.tree.map(note, old, new, is_leaf=lambda part: part is not old)
+
+    note(state.params, params)
+    return jax.tree.map(lambda x: swaps.get(id(x), x), state, is_leaf=lambda x: id(x) in swaps)
 
 
 def _with_params_kept(sound: Array, new: Any, old: Any) -> Any:

@@ -1,16 +1,21 @@
 """A run's settings: what the user gave, merged over a preset and validated once."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, NamedTuple, Self
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from rljax.agents import AGENTS, AgentOptions, Task
 from rljax.envs import EnvOptions, EnvSpec, Source, preset_keys
 from rljax.errors import UsageError, did_you_mean
-from rljax.options import Count, SmallCount, Whole, refuse_unknown
+from rljax.options import Count, Real, SmallCount, Whole, refuse_unknown
 from rljax.references import imported, reference
 from rljax.run.presets import preset_values, protocol_values
+
+_UNSAVED = "<a run without a folder>"
 
 
 class RunOptions(EnvOptions):
@@ -34,6 +39,28 @@ class RunOptions(EnvOptions):
     """Cut off an evaluation episode after this many steps."""
     log_every: Count | None = None
     """Env steps between rows of metrics. none is a hundredth of the run, up to 50,000."""
+    stop_at_return: Real | None = None
+    """Stop once each seed's evaluation, or else its last 100 training episodes, averages this."""
+    checkpoint_every: Count | None = None
+    """Env steps between checkpoints. none spaces them by time, to take 2% of it."""
+    warm_start: Any = None
+    """The folder of a run whose weights and normalisers this one begins with."""
+    warm_start_from: Literal["last", "best"] = "last"
+    """Which of that run's weights."""
+    tensorboard: bool = True
+    """Also write the metrics for TensorBoard, in the run's folder."""
+    wandb: str | None = None
+    """Also send the metrics to this project of Weights & Biases."""
+
+    @field_validator("warm_start")
+    @classmethod
+    def _absolute(cls, start: Any) -> Any:
+        is_path = isinstance(start, str | PathLike) and start != _UNSAVED
+        return str(Path(start).expanduser().resolve()) if is_path else start
+
+    @property
+    def logs_every(self) -> int:
+        return self.log_every or min(50_000, max(1, self.total_steps // 100))
 
     @property
     def seeds(self) -> range:
@@ -68,6 +95,8 @@ class Config(NamedTuple):
         preset = preset_values(kind, run.preset, *preset_keys(run))
         protocol = protocol_values(given.get("atari_protocol", preset.get("atari_protocol")))
         config = cls.exactly(kind, merge(preset | protocol, given))
+        if run.warm_start is not None:
+            config = cls.exactly(kind, merge(preset | protocol | config.agent.when_warm(), given))
         for name, reason in config.agent.idle().items():
             if name in given:
                 raise UsageError(f"{name} has no effect {reason}.")
@@ -96,14 +125,24 @@ class Config(NamedTuple):
         return config, source
 
     def task(self, spec: EnvSpec, lanes: int = 1) -> Task:
-        return Task(spec, lanes * self.run.num_envs, self.run.total_steps, lanes)
+        run = self.run
+        return Task(spec, lanes * run.num_envs, run.total_steps, lanes, run.warm_start is not None)
 
     def as_dict(self) -> dict[str, Any]:
         """The flat form that a config file has."""
         function = self.run.observation_function
         named = {"env": self.run.label, "observation_function": function and reference(function)}
+        if not isinstance(start := self.run.warm_start, str | None):
+            named["warm_start"] = (
+                str(start.path.resolve()) if getattr(start, "path", None) else _UNSAVED
+            )
         run = self.run.model_copy(update=named).model_dump(mode="json")
         return {"agent": self.agent.label()} | run | self.agent.as_dict()
+
+
+def check_same_spaces(now: EnvSpec, then: EnvSpec) -> None:
+    if replace(now, name=then.name) != then:
+        raise UsageError(f"{now.name} no longer has the spaces that this run learned on.")
 
 
 def agent_option_names(kind: type[AgentOptions], values: Mapping[str, Any]) -> list[str]:
@@ -112,6 +151,7 @@ def agent_option_names(kind: type[AgentOptions], values: Mapping[str, Any]) -> l
     if taken := set(names) & {
         *RunOptions.model_fields,
         "agent",
+        "callbacks",
         "config",
         "help",
         "out",

@@ -31,7 +31,7 @@ class Display:
     def say(self, line: str) -> None:
         self._console.print(line, soft_wrap=True)
 
-    def introduce(self, source: Source) -> None:
+    def introduce(self, source: Source, step: int) -> None:
         agent, run = self._config
         extensions = ", ".join(agent.extensions()) or "none"
         self.say(
@@ -44,6 +44,10 @@ class Display:
         )
         for note in source.notes():
             self.say(note)
+        if step:
+            self.say(f"Resuming at step {step:,}")
+        elif run.warm_start is not None:
+            self.say(f"Warm start, from the {run.warm_start_from} weights of another run")
 
     @contextmanager
     def progress_bar(self) -> Iterator[None]:
@@ -75,20 +79,25 @@ class Display:
         if summary["status"] == "finished" and not summary["updates"]:
             self.say("The run ended before its first update was due, so nothing was learned.")
         if path:
-            self.say(f"Saved in {path}")
+            more = ". `rljax resume` goes on from here." * (summary["status"] == "interrupted")
+            self.say(f"Saved in {path}{more}")
 
     def _evaluation(self, seeds: list[int], rows: list[dict[str, float]]) -> None:
         run = self._config.run
         self.say(f"Evaluation, {_count(run.eval_episodes, 'greedy episode')} per seed:")
-        table = Table(box=None)
-        for heading in "seed", "return", "std", "min", "max", "discounted", "length":
-            table.add_column(heading, justify="right")
-        names = "return", "std", "min", "max", "discounted_return", "length"
-        for seed, row in zip(seeds, rows, strict=True):
-            table.add_row(str(seed), *(f"{row[f'eval_{name}']:,.1f}" for name in names))
-        self._console.print(table)
+        self._console.print(evaluation_table(seeds, rows))
         if capped := int(sum(row["eval_capped"] for row in rows)):
             self.say(f"{_count(capped, 'episode')} reached eval_max_steps, {run.eval_max_steps:,}.")
+
+
+def evaluation_table(seeds: list[int], rows: list[dict[str, float]]) -> Table:
+    table = Table(box=None)
+    for heading in "seed", "return", "std", "min", "max", "discounted", "length":
+        table.add_column(heading, justify="right")
+    names = "return", "std", "min", "max", "discounted_return", "length"
+    for seed, row in zip(seeds, rows, strict=True):
+        table.add_row(str(seed), *(f"{row[f'eval_{name}']:,.1f}" for name in names))
+    return table
 
 
 def _count(number: int, noun: str) -> str:

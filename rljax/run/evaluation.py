@@ -16,7 +16,7 @@ from rljax.envs import Source
 from rljax.errors import UsageError
 from rljax.loop import Actor, EvaluationLoop, compile_program
 from rljax.run.chunks import Pace
-from rljax.run.config import Config
+from rljax.run.config import RunOptions
 from rljax.run.env_seeds import EVALUATION, env_seeds
 
 _MOST_ENVS = 32  # per seed, unless the user says otherwise
@@ -66,15 +66,16 @@ class Evaluator:
 
     def __init__(
         self,
-        config: Config,
+        run: RunOptions,
         source: Source,
         actor: Actor,
+        gamma: float,
         episodes: int,
         max_steps: int,
         num_envs: int | None = None,
         seed: int = 0,
     ) -> None:
-        seeds, size = config.run.seeds, source.recipe.size
+        seeds, size = run.seeds, source.recipe.size
         most = min(_MOST_ENVS, source.recipe.max_envs // len(seeds))
         own = math.ceil(episodes / math.ceil(episodes / most))
         if size and num_envs not in (None, size // len(seeds)):
@@ -82,9 +83,7 @@ class Evaluator:
         num_envs = size // len(seeds) if size else min(num_envs or own, episodes)
         source.check_size(len(seeds) * num_envs)
         self._open = partial(source.open, env_seeds(seeds, num_envs, EVALUATION, seed), max_steps)
-        self._make_loop = partial(
-            EvaluationLoop, actor, config.agent.gamma, seeds=len(seeds), episodes=episodes
-        )
+        self._make_loop = partial(EvaluationLoop, actor, gamma, seeds=len(seeds), episodes=episodes)
         self._max_steps, self._stack = max_steps, ExitStack()
         self._program: Compiled | None = None
         self.pace, self.compile_seconds = Pace(), 0.0

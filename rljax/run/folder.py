@@ -1,71 +1,79 @@
 """A run's folder."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from rljax.errors import UsageError
-from rljax.run.config import Config
-from rljax.run.config_file import to_yaml
+from rljax.run.checkpoints import Checkpoints
+from rljax.run.config_file import read_config, to_yaml
+from rljax.run.files import replacing
 
 
-@dataclass(frozen=True)
 class RunFolder:
-    path: Path
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = path = Path(path).expanduser()
+        self.config, self.summary = path / "config.yaml", path / "summary.json"
+        self.metrics, self.episodes = path / "metrics.jsonl", path / "episodes.jsonl"
+        self.policy, self.curve = path / "policy.rljax", path / "curve.png"
+        self.tensorboard, self.checkpoints = path / "tensorboard", Checkpoints(path / "checkpoints")
 
-    @property
-    def config(self) -> Path:
-        return self.path / "config.yaml"
+    def read_config(self) -> dict[str, Any]:
+        if not self.config.exists():
+            raise UsageError(f"{self.path} holds no run: it has no {self.config.name}.")
+        return read_config(self.config)
 
-    @property
-    def metrics(self) -> Path:
-        return self.path / "metrics.jsonl"
-
-    @property
-    def episodes(self) -> Path:
-        return self.path / "episodes.jsonl"
-
-    @property
-    def summary(self) -> Path:
-        return self.path / "summary.json"
-
-    @property
-    def checkpoints(self) -> Path:
-        return self.path / "checkpoints"
-
-    def prepare(self) -> None:
-        """Make the folder, unless it holds a run."""
+    @contextmanager
+    def created(self, config: Mapping[str, Any]) -> Iterator[None]:
+        """Make the folder, unless it holds a run, and keep other processes out of it."""
+        self._refuse_taken()
         with self._refusing():
-            for entry in self.config, self.metrics, self.summary, self.checkpoints:
-                if entry.exists():
-                    raise UsageError(
-                        f"{self.path} already holds a run ({entry.name}). Choose another folder."
-                    )
             self.path.mkdir(parents=True, exist_ok=True)
+        with self.locked():
+            self._refuse_taken()
+            with self._refusing():
+                self.write_config(config)
+            yield
 
-    def claim(self, config: Config) -> None:
-        """Write the config. Of two processes that start in one folder, only one gets to."""
-        with self._refusing(), self.config.open("x", encoding="utf-8") as file:
-            file.write(to_yaml(config.as_dict()))
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The operating system frees the lock of a process that is killed."""
+        lock = FileLock(self.path / ".lock", blocking=False)
+        with self._refusing():
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
 
-    def append_rows(self, path: Path, rows: Iterable[dict[str, Any]]) -> None:
-        with path.open("a", encoding="utf-8") as file:
-            file.writelines(json.dumps(row) + "\n" for row in rows)
-
-    def read_rows(self, path: Path) -> list[dict[str, Any]]:
-        return (
-            [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []
-        )
+    def write_config(self, config: Mapping[str, Any]) -> None:
+        with replacing(self.config) as file:
+            file.write(to_yaml(config).encode())
 
     def write_summary(self, summary: dict[str, Any]) -> None:
-        self.summary.write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
+        with replacing(self.summary) as file:
+            file.write(json.dumps(summary, indent=2).encode() + b"\n")
+
+    def _refuse_taken(self) -> None:
+        entries = self.config, self.metrics, self.episodes, self.summary, self.policy, self.curve
+        with self._refusing():
+            taken = next((x for x in (*entries, self.checkpoints.path) if x.exists()), None)
+        if taken:
+            raise UsageError(
+                f"{self.path} already holds a run ({taken.name}). "
+                "Choose another folder, or go on with `rljax resume`."
+            )
 
     @contextmanager
     def _refusing(self) -> Iterator[None]:
         try:
             yield
+        except Timeout:
+            raise UsageError(f"Another process is training in {self.path}.") from None
         except OSError as error:
             raise UsageError(f"Cannot start a run in {self.path}: {error.strerror}.") from None

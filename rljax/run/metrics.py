@@ -1,5 +1,6 @@
 """From what the loop reports to rows of metrics."""
 
+import json
 import math
 from collections import deque
 from collections.abc import Iterable
@@ -11,7 +12,7 @@ import numpy as np
 from rljax.errors import UsageError
 from rljax.loop import Episodes
 
-RECENT = 20  # episodes
+RECENT, SCORED = 20, 100  # episodes
 
 
 class Episode(NamedTuple):
@@ -25,13 +26,29 @@ class Episode(NamedTuple):
     reset_info: dict[str, Any]  # the keys in `log_info` that its reset gave
     info: dict[str, Any]  # their last values in the episode
 
+    def row(self) -> dict[str, Any]:
+        """JSON has no NaN."""
+        return json.loads(json.dumps(self._asdict()), parse_constant=lambda _: None)
+
 
 class EpisodeLog:
     """Each seed's training episodes: totals since the last row, and the most recent returns."""
 
-    def __init__(self, seeds: int) -> None:
-        self._totals = np.zeros((3, seeds))
-        self._recent: list[deque[float]] = [deque(maxlen=RECENT) for _ in range(seeds)]
+    def __init__(self, seeds: int, totals: Any = 0, returns: Any = None) -> None:
+        self._totals = np.zeros((3, seeds)) + totals
+        self._returns = [deque(own, SCORED) for own in returns or [()] * seeds]
+
+    def as_data(self) -> dict[str, Any]:
+        """The arguments that make it again."""
+        return {"totals": self._totals.tolist(), "returns": list(map(list, self._returns))}
+
+    def scores(self) -> list[float | None]:
+        """Each seed's mean over its last 100 episodes, once it has played so many."""
+        return [mean(sum(own), SCORED) if len(own) == SCORED else None for own in self._returns]
+
+    @property
+    def _recent(self) -> list[list[float]]:
+        return [list(own)[-RECENT:] for own in self._returns]
 
     def add(self, ended: Episodes) -> None:
         """`ended` is `[step, seed, env]`."""
@@ -41,7 +58,7 @@ class EpisodeLog:
         for total, values in zip(self._totals, (np.ones(len(seed)), returns, lengths), strict=True):
             np.add.at(total, seed, values)
         for index, value in zip(seed.tolist(), returns.tolist(), strict=True):
-            self._recent[index].append(value)
+            self._returns[index].append(value)
 
     def recent_return(self) -> float | None:
         """The mean over the recent episodes of all seeds."""

@@ -1,6 +1,8 @@
 """A trained agent as a function from observations to actions."""
 
 from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -11,6 +13,7 @@ from rljax.envs import ContinuousActions, EnvSpec, Field, Perception
 from rljax.envs.spec import MASK_KEY, describe, pick
 from rljax.errors import UsageError
 from rljax.loop import Actor
+from rljax.run.policy_file import Programs
 from rljax.shapes import check_shapes
 
 
@@ -36,7 +39,7 @@ class Policy:
         self, spec: EnvSpec, weights: Any, perceive: Callable[[Any, Any], Any], actor: Actor
     ) -> None:
         self.spec, self.weights = spec, jax.device_put(weights)
-        self._perceive, self._actor = perceive, actor
+        self._actor = actor
 
         def run(weights: Any, state: Any, mask: Any, first: Any) -> tuple:
             action, *rest = actor.act(weights, state.memory, perceive(state.frames, mask), first)
@@ -140,3 +143,9 @@ class Policy:
         mask = mask.reshape(len(mask), -1) if mask.ndim else np.full((batch, actions.total), mask)
         check_shapes((batch, actions.total), action_mask=mask)
         return mask
+
+
+def load_policy(path: str | PathLike[str]) -> Policy:
+    """Read a policy file. It needs no training script, and runs on any kind of device."""
+    programs, weights = Programs.read(Path(path).expanduser())
+    return Policy(programs.spec, weights, programs.perceive, programs.actor)

@@ -1,6 +1,7 @@
 """The host's side of the training loop: its envs, its compiled program and its state."""
 
 import time
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ import numpy as np
 
 from rljax.envs import Source
 from rljax.loop import NEVER, Episodes, LoopState, TrainingLoop, compile_program
+from rljax.run import snapshot
+from rljax.run.checkpoints import Checkpoint
 from rljax.run.chunks import Pace
 from rljax.run.config import Config
 from rljax.run.env_seeds import TRAINING, env_seeds
@@ -32,8 +35,12 @@ class Trainer:
 
     state: LoopState
 
-    def __init__(self, config: Config, source: Source) -> None:
-        self.run, self.rows, self.pace = config.run, 0, Pace()
+    def __init__(
+        self, config: Config, source: Source, checkpoint: Checkpoint | None = None
+    ) -> None:
+        self.run, self.source, self._checkpoint = config.run, source, checkpoint
+        self.rows = checkpoint.record["summary"]["steps"] // self.run.num_envs if checkpoint else 0
+        self.pace, self.compile_seconds = Pace(), 0.0
         source.check_size(self.run.num_seeds * self.run.num_envs)
         config.agent.check_masks(source.spec)
         task = config.task(source.spec, source.recipe.lanes)
@@ -44,7 +51,7 @@ class Trainer:
         }
         self._inputs = np.array(self.run.seeds, np.uint32), traced
         self._init = jax.jit(self.loop.init)
-        self.shapes = self._init.eval_shape(*self._inputs)
+        self.shapes = self._init.eval_shape(*self._inputs, None)
         # A short run stores less than was asked for, but a size that could never fit is a mistake.
         ring = self.shapes.ring
         row_bytes = tree_bytes(ring.rows) // ring.rows.age.shape[1]
@@ -53,20 +60,30 @@ class Trainer:
             "hidden_sizes": tree_bytes(self.shapes.agent),
         }
         check_fits(self._needs)
-        self.envs = source.open(env_seeds(self.run.seeds, self.run.num_envs, TRAINING))
+        purpose = (TRAINING, self.rows) if self.rows else (TRAINING,)  # so that no episode repeats
+        self.envs = source.open(env_seeds(self.run.seeds, self.run.num_envs, *purpose))
 
-    def start(self) -> float:
-        """Compile and make the first state. Returns the seconds spent compiling."""
-        self._handle = self.envs.reset()
+    def start(self, weights: Any = None) -> None:
+        """Compile, and make the first state: the checkpoint's, or a new one with any `weights`."""
+        self._handle = self.envs.reset(self.rows)
         started = time.perf_counter()
         carry, run = (self.shapes, self._handle), partial(self.loop.run, self.envs)
         self.program = compile_program(run, carry, np.int32(0), donate=True)
-        init = compile_program(self._init, *self._inputs)
-        seconds = time.perf_counter() - started
+        init = compile_program(self._init, *self._inputs, weights)
+        self.compile_seconds = time.perf_counter() - started
         if analysis := self.program.memory_analysis():
             check_fits(self._needs | {"the batch size": analysis.temp_size_in_bytes})
-        self.state = jax.block_until_ready(init(*self._inputs))
-        return seconds
+        self.state = jax.block_until_ready(init(*self._inputs, weights))
+        if self._checkpoint:
+            self.state, self._handle = snapshot.restored(self.state, self._handle, self._checkpoint)
+
+    def parts(self) -> Iterator[tuple[str, Any]]:
+        """What a checkpoint holds of the state. Envs that had a fault are not worth keeping."""
+        saves_envs = self.envs.simulators.stateless and not np.asarray(self._handle.fault).any()
+        return snapshot.parts(self.state, self._handle if saves_envs else None)
+
+    def close(self) -> None:
+        self.envs.close()
 
     def advance(self, most: int) -> Episodes:
         """Take up to `most` steps of all envs. Returns the episodes that ended, on the host."""

@@ -1,25 +1,44 @@
-"""`rljax.train`: advance the compiled loop, and log, evaluate and save between its chunks."""
+"""`rljax.train` and `rljax.resume`."""
 
 import time
 import warnings
-from collections.abc import Sized
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from rljax.agents import AgentOptions
-from rljax.errors import TrainingError
+from rljax.envs import Source
+from rljax.errors import TrainingError, UsageError
 from rljax.loop import Actor
-from rljax.run.checkpoints import save_weights
+from rljax.options import refuse_unknown
+from rljax.run.checkpoints import Checkpoint
 from rljax.run.chunks import deferred_signals
-from rljax.run.config import Config
+from rljax.run.config import Config, check_same_spaces
 from rljax.run.display import Display
 from rljax.run.evaluation import Evaluator
 from rljax.run.folder import RunFolder
-from rljax.run.metrics import EpisodeLog, mean, refuse_taken_names
-from rljax.run.result import Run
+from rljax.run.host import Host
+from rljax.run.metrics import refuse_taken_names
+from rljax.run.policy_file import spec_from_data
+from rljax.run.progress import Callback
+from rljax.run.recorder import Recorder
+from rljax.run.result import Run, load
+from rljax.run.trackers import require_wandb
 from rljax.run.trainer import Trainer
+from rljax.run.warm_start import warm_weights
+
+CHANGEABLE = (
+    "total_steps",
+    "stop_at_return",
+    "checkpoint_every",
+    "log_every",
+    "tensorboard",
+    "wandb",
+    "num_workers",
+)
+_PARTS = "env", "network", "loss", "optimizer", "observation_function"
 
 
 def train(
@@ -27,177 +46,163 @@ def train(
     env: Any,
     *,
     out: str | PathLike[str] | None = None,
+    callbacks: Sequence[Callback] = (),
     progress: bool = True,
     **settings: Any,
 ) -> Run:
-    """Train `agent` on `env`: an id, or a function that returns a Gymnasium env.
+    """Train `agent` on `env`: an id, a function that makes an env, a vector env or a JAX env.
 
     `settings` have the names of the command line's flags, such as `total_steps`, `seed`,
     `num_seeds`, `num_envs` and `preset`. What is not set here or on `agent` comes from the preset.
-    The run is saved in the folder `out`, if given. `progress=False` prints nothing.
+    The run is saved in the folder `out`, if given. Each of `callbacks` gets a `Progress` at each
+    logging step. `progress=False` prints nothing.
 
-    Raises `UsageError` for bad input, and `TrainingError` if every seed's numbers stop being
-    finite. If only some do, it warns, and lists them in the summary.
+    Raises `UsageError` for bad input, `EnvError` for a fault in the env, and `TrainingError` if
+    every seed's numbers stop being finite. If only some do, it warns, and the summary lists them.
     """
     started = time.perf_counter()
     config, source = Config.with_source(agent, {"env": env, **settings})
-    run = config.run
-    folder = None if out is None else RunFolder(Path(out).expanduser())
-    display = Display(config, progress)
+    if out is None and config.run.checkpoint_every:
+        raise UsageError("checkpoint_every has no effect without a folder. Pass out.")
+    folder, display = None if out is None else RunFolder(out), Display(config, progress)
+    return _run(config, config.as_dict(), source, folder, callbacks, display, started)
+
+
+def resume(
+    path: str | PathLike[str],
+    *,
+    agent: AgentOptions | None = None,
+    callbacks: Sequence[Callback] = (),
+    progress: bool = True,
+    **changes: Any,
+) -> Run:
+    """Go on with the run in the folder `path` from its newest checkpoint, and return all of it.
+
+    A higher `total_steps` extends it. The other `changes` allowed are those that do not affect
+    learning, and any `env`, `network`, `loss`, `optimizer` or `observation_function` that has no
+    importable name. Of `agent`, only the class and such parts are used.
+    """
+    started, folder = time.perf_counter(), RunFolder(path)
+    refuse_unknown(changes, [*CHANGEABLE, *_PARTS], "A resumed run")
+    folder.read_config()
+    with folder.locked():
+        checkpoint, stored = folder.checkpoints.newest(), folder.read_config()
+        if checkpoint:
+            _check_unchanged(folder, stored, checkpoint.record["config"])
+        elif folder.summary.exists():
+            raise UsageError(f"The checkpoints of {folder.path} are gone, so it cannot go on.")
+        kind, given = stored.get("agent", ""), {k: x for k, x in stored.items() if k != "agent"}
+        if agent is not None:
+            kind, given = type(agent).model_construct(), given | agent.replacements()
+        config, source = Config.with_source(kind, given | changes)
+        stored |= {name: getattr(config.run, name) for name in CHANGEABLE}
+        if checkpoint:
+            check_same_spaces(source.spec, spec_from_data(checkpoint.record["spec"]))
+            if config.run.total_steps < (planned := checkpoint.record["config"]["total_steps"]):
+                raise UsageError(f"total_steps can only be raised, from {planned:,}.")
+        display, summary = Display(config, progress), checkpoint and checkpoint.record["summary"]
+        if checkpoint and summary and _is_complete(summary, config.run.total_steps):
+            actor = Actor.of(config.agent, config.task(source.spec))
+            recorder = Recorder(folder, stored, source, actor, checkpoint.record)
+            recorder.copies(
+                summary, checkpoint.read("weights")["last"]
+            )  # in case it was killed there
+            display.say(f"{folder.path} has finished. To extend it, raise total_steps.")
+            return replace(load(path), parts=_parts(config))
+        return _run(config, stored, source, folder, callbacks, display, started, checkpoint, True)
+
+
+def _is_complete(summary: dict[str, Any], total_steps: int) -> bool:
+    return summary["status"] == "finished" and summary["steps"] >= total_steps
+
+
+def _check_unchanged(folder: RunFolder, now: dict[str, Any], then: dict[str, Any]) -> None:
+    for name in now | then:
+        if name not in CHANGEABLE and now.get(name) != then.get(name):
+            raise UsageError(
+                f"{folder.config} has {name} {now.get(name)!r}, but the run was made with "
+                f"{then.get(name)!r}. Change it back, or begin a new run with warm_start."
+            )
+
+
+def _run(
+    config: Config,
+    stored: dict[str, Any],
+    source: Source,
+    folder: RunFolder | None,
+    callbacks: Sequence[Callback],
+    display: Display,
+    started: float,
+    checkpoint: Checkpoint | None = None,
+    resuming: bool = False,
+) -> Run:
+    """`stored` is the config as the folder holds it."""
+    agent, run = config
+    if not isinstance(callbacks, Sequence) or not all(map(callable, callbacks)):
+        raise UsageError("callbacks should be a list of functions.")
+    if run.wandb:
+        require_wandb()
     with ExitStack() as stack:
-        trainer, evaluator = Trainer(config, source), None
-        stack.enter_context(closing(trainer.envs))
+        trainer = stack.enter_context(closing(Trainer(config, source, checkpoint)))
         refuse_taken_names(trainer.shapes.metrics)
+        actor, evaluator = Actor.of(agent, trainer.loop.task), None
         if run.eval_episodes:
             evaluator = Evaluator(
-                config,
-                source,
-                Actor.of(config.agent, trainer.loop.task),
-                run.eval_episodes,
-                run.eval_max_steps,
+                run, source, actor, agent.gamma, run.eval_episodes, run.eval_max_steps
             )
             stack.enter_context(closing(evaluator))
-        if folder:
-            folder.prepare()
-        display.introduce(source)
-        host = _Host(config, trainer, evaluator, folder, display, started)
-        host.reusable = source.recipe.reusable
-        result = host.train()
+        weights = None if checkpoint else warm_weights(run, trainer.shapes.weights)
+        if folder and not resuming:
+            stack.enter_context(folder.created(stored))
+        record = checkpoint.record if checkpoint else {}
+        recorder = stack.enter_context(closing(Recorder(folder, stored, source, actor, record)))
+        host = Host(trainer, evaluator, recorder, display, callbacks, checkpoint, started)
+        display.introduce(source, trainer.steps)
+        with display.progress_bar():
+            try:
+                trainer.start(weights)
+                recorder.open()
+            except BaseException:
+                if folder and not resuming:  # a run that cannot start leaves the folder free
+                    folder.config.unlink()
+                raise
+            interruptions = stack.enter_context(deferred_signals())
+            try:
+                try:
+                    host.train(interruptions)
+                finally:
+                    host.save(host.status)
+            except TrainingError as error:
+                error.run = _result(host, config, stored)
+                raise
+        result = _result(host, config, stored)
+        display.conclude(result.summary, result.path)
     if failures := trainer.failures():
         message = f"Training failed for {'; '.join(map(str, failures))}."
         if len(failures) == run.num_seeds:
-            raise TrainingError(f"{message} Check the env's numbers, or lower learning_rate.")
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
+            failure = TrainingError(f"{message} Check the env's numbers, or lower learning_rate.")
+            failure.run = result
+            raise failure
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
     return result
 
 
-class _Host:
-    """What happens between the chunks of one run."""
+def _result(host: Host, config: Config, stored: dict[str, Any]) -> Run:
+    rows, folder, last = host.recorder.rows, host.recorder.folder, host.trainer.weights()
+    return Run(
+        stored,
+        host.trainer.source.spec,
+        last,
+        host.best.all(last),
+        rows["metrics"],
+        rows["episodes"],
+        host.saved_summary,
+        folder and folder.path,
+        _parts(config),
+    )
 
-    reusable = True
 
-    def __init__(
-        self,
-        config: Config,
-        trainer: Trainer,
-        evaluator: Evaluator | None,
-        folder: RunFolder | None,
-        display: Display,
-        started: float,
-    ) -> None:
-        self.config, self.trainer, self.evaluator = config, trainer, evaluator
-        self.folder, self.display, self.started = folder, display, started
-        self.episodes = EpisodeLog(config.run.num_seeds)
-        self.described: list[dict[str, Any]] = []
-        self.metrics: list[dict[str, Any]] = []
-        self.evaluation: list[dict[str, float]] = []  # per seed, of the current weights
-        self.logged_rows = self.logged_rounds = 0
-        self.training_seconds = self.compile_seconds = 0.0
-
-    def train(self) -> Run:
-        trainer, folder, status = self.trainer, self.folder, "failed"
-        with ExitStack() as stack:
-            with self.display.progress_bar():
-                self.compile_seconds = trainer.start()
-                if folder:  # only now, so that a run that cannot start leaves the folder free
-                    folder.claim(self.config)
-                interruptions = stack.enter_context(deferred_signals())
-                try:
-                    status = self._train_until_stopped(interruptions)
-                finally:
-                    self._log()
-                    params, summary = trainer.weights(), self._summary(status)
-                    if folder:
-                        save_weights(folder.checkpoints, trainer.steps, params, trainer.envs.spec)
-                        folder.write_summary(summary)
-            path = folder.path if folder else None
-            self.display.conclude(summary, path)
-        agent, run = self.config
-        parts = {
-            "agent": agent,
-            "network": agent.network,
-            "env": run.env,
-            "observation_function": run.observation_function,
-        }
-        config, spec = self.config.as_dict(), trainer.envs.spec
-        return Run(config, spec, params, self.metrics, self.described, summary, path, parts)
-
-    def _train_until_stopped(self, interruptions: Sized) -> str:
-        trainer, run = self.trainer, self.config.run
-        end = trainer.loop.task.total_rows
-        log_every = run.log_every or min(50_000, max(1, run.total_steps // 100))
-        while trainer.rows < end:
-            resumed = time.perf_counter() - self.training_seconds
-            next_log = min(end, self._next_row(log_every))
-            next_evaluation = min(end, self._next_row(run.eval_every or run.total_steps))
-            ended = trainer.advance(min(next_log, next_evaluation) - trainer.rows)
-            self.episodes.add(ended)
-            if run.log_info:
-                rows = [episode._asdict() for episode in trainer.described(ended)]
-                self.described += rows
-                if self.folder:
-                    self.folder.append_rows(self.folder.episodes, rows)
-            self.evaluation = []
-            stuck = len(trainer.failures()) == run.num_seeds
-            self.training_seconds = time.perf_counter() - resumed
-            trainer.raise_error()
-            self.display.progress(trainer.steps, self._speed(), self.episodes.recent_return())
-            if stuck:
-                return "failed"
-            if self.evaluator and trainer.rows == next_evaluation:
-                if not self.reusable:
-                    trainer.envs.close()
-                evaluation = self.evaluator(trainer.weights(), interruptions, trainer.steps)
-                self.evaluation = evaluation.per_seed() if evaluation else []
-            if interruptions:
-                return "interrupted"
-            if trainer.rows == next_log or self.evaluation:
-                self._log()
-        return "finished"
-
-    def _next_row(self, every: int) -> int:
-        """The first row at or past the next multiple of `every` env steps."""
-        step = (self.trainer.steps // every + 1) * every
-        return -(-step // self.config.run.num_envs)
-
-    def _speed(self) -> float:
-        return self.trainer.steps / self.training_seconds if self.trainer.steps else 0.0
-
-    def _log(self) -> None:
-        trainer = self.trainer
-        if trainer.rows == self.logged_rows:
-            return
-        sums, rounds = trainer.take_metrics(), trainer.rounds - self.logged_rounds
-        self.logged_rows, self.logged_rounds = trainer.rows, trainer.rounds
-        shared = {
-            "updates": trainer.updates,
-            "seconds": time.perf_counter() - self.started,
-            "steps_per_second": self._speed(),
-        }
-        rows = [
-            {"step": trainer.steps, "seed": self.config.run.seeds[index]}
-            | shared
-            | episodes
-            | {name: mean(total[index], rounds) for name, total in sums.items()}
-            | (self.evaluation[index] if self.evaluation else {})
-            for index, episodes in enumerate(self.episodes.take())
-        ]
-        self.metrics += rows
-        if self.folder:
-            self.folder.append_rows(self.folder.metrics, rows)
-
-    def _summary(self, status: str) -> dict[str, Any]:
-        trainer, evaluator = self.trainer, self.evaluator
-        return {
-            "status": status,
-            "seeds": list(self.config.run.seeds),
-            "steps": trainer.steps,
-            "updates": trainer.updates,
-            "seconds": time.perf_counter() - self.started,
-            "compile_seconds": self.compile_seconds
-            + (evaluator.compile_seconds if evaluator else 0),
-            "steps_per_second": self._speed(),
-            "eval_returns": [row["eval_return"] for row in self.evaluation],
-            "evaluation": self.evaluation,
-            "failures": [failure._asdict() for failure in trainer.failures()],
-        }
+def _parts(config: Config) -> dict[str, Any]:
+    agent, run = config
+    of_env = {"env": run.env, "observation_function": run.observation_function}
+    return {"agent": agent, "network": agent.network, **of_env}

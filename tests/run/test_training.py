@@ -36,8 +36,8 @@ def test_the_presets_learn(agent, env, steps, lowest):
 def test_the_folder_holds_the_whole_run(tmp_path):
     settings = {"num_seeds": 2, "seed": 7, "log_every": 100, "eval_every": 150, "eval_episodes": 3}
     run = train("dqn", "CartPole-v1", out=tmp_path, total_steps=298, **settings)
-    names = {"config.yaml", "metrics.jsonl", "summary.json", "checkpoints"}
-    assert {path.name for path in tmp_path.iterdir()} == names
+    names = {"config.yaml", "metrics.jsonl", "summary.json", "checkpoints", "curve.png"}
+    assert {path.name for path in tmp_path.glob("[!.]*")} == names | {"policy.rljax", "tensorboard"}
     loaded = rljax.load(tmp_path)
     assert (loaded.summary, loaded.metrics, loaded.spec) == (run.summary, run.metrics, run.spec)
     assert loaded.config == run.config

@@ -1,0 +1,17 @@
+"""`rljax resume`."""
+
+from collections.abc import Sequence
+
+from rljax.cli.flags import Parser
+from rljax.run import resume
+from rljax.run.config import RunOptions
+from rljax.run.training import CHANGEABLE
+
+_DESCRIPTION = "Go on with a run from its newest checkpoint. A higher --total-steps extends it."
+
+
+def command(arguments: Sequence[str]) -> int:
+    parser = Parser(prog="rljax resume", description=_DESCRIPTION)
+    parser.add_argument("path", metavar="FOLDER", help="The run's folder.")
+    parser.add_options("options that may change", RunOptions, CHANGEABLE)
+    return 1 if resume(**parser.given(arguments)).summary["failures"] else 0

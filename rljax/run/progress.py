@@ -1,0 +1,57 @@
+"""What a callback sees of a run, and what it can do."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rljax.errors import UsageError
+from rljax.loop import LoopState
+from rljax.run.metrics import Episode
+
+
+@dataclass
+class Progress:
+    """A run at a logging step. Lists without other mention have an entry for each seed."""
+
+    step: int
+    episodes: list[Episode] = field(repr=False)
+    """The training episodes of all seeds that ended since the last call."""
+    metrics: list[dict[str, Any]]
+    """The rows that are about to be written."""
+    scores: list[float | None]
+    """What the best weights are chosen by. None where there is no new score."""
+    state: LoopState = field(repr=False)
+    """Its arrays have a leading axis of seeds, and are gone after the call. Copy what you keep."""
+    stopped: bool = False
+
+    def log(self, **values: ArrayLike) -> None:
+        """Add to this step's rows: one number, or one for each seed."""
+        for name, value in values.items():
+            if name in self.metrics[0] or name.startswith("eval_"):
+                raise UsageError(f"A metric called {name} is already logged. Rename yours.")
+            numbers = np.asarray(value)
+            if numbers.dtype.kind not in "biuf" or numbers.shape not in ((), (len(self.metrics),)):
+                raise UsageError(f"{name} should be a number, or one for each seed, not {value!r}.")
+            for row, number in zip(
+                self.metrics, np.resize(numbers, len(self.metrics)), strict=True
+            ):
+                row[name] = number.item() if math.isfinite(number) else None
+
+    def stop(self) -> None:
+        """End the run after this step, with its final evaluation and checkpoint."""
+        self.stopped = True
+
+
+Callback = Callable[[Progress], object]
+
+
+def stop_at_return(target: float) -> Callback:
+    def stop(progress: Progress) -> None:
+        if all(score is not None and score >= target for score in progress.scores):
+            progress.stop()
+
+    return stop

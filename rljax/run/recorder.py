@@ -1,0 +1,159 @@
+"""All that a run writes as it goes: rows, trackers, checkpoints, the policy file and the curve."""
+
+import errno
+import os
+import time
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain
+from typing import Any, Literal
+
+import jax
+
+from rljax.envs import Source
+from rljax.errors import TrainingError
+from rljax.loop import Actor
+from rljax.run.curve import draw_curve
+from rljax.run.files import Journal, replacing
+from rljax.run.folder import RunFolder
+from rljax.run.policy import perceiver
+from rljax.run.policy_file import Programs, spec_to_data
+from rljax.run.trackers import TensorBoard, WeightsAndBiases
+
+_LEAST_SECONDS = 60.0  # between checkpoints
+_SHARE = 0.02  # of the time, that they may take
+
+
+class Recorder:
+    """Keeps the rows in memory too. Without a folder it writes no file."""
+
+    def __init__(
+        self,
+        folder: RunFolder | None,
+        config: dict[str, Any],
+        source: Source,
+        actor: Actor,
+        record: dict[str, Any],
+    ) -> None:
+        """`record` is that of the checkpoint that the run goes on from, or empty."""
+        self.folder, self._config, self._source, self._actor = folder, config, source, actor
+        self._saved_step = record["summary"]["steps"] if record else None
+        self._wandb_id = record.get("wandb_id")
+        self._programs: Programs | Literal[False] | None = None  # False if it cannot be exported
+        self._journals: dict[str, Journal] = {}
+        self._trackers: list[TensorBoard | WeightsAndBiases] = []
+        if folder:
+            paths = {"metrics": folder.metrics, "episodes": folder.episodes}
+            self._journals = {k: Journal(x, record.get(f"{k}_bytes", 0)) for k, x in paths.items()}
+        self.rows: dict[str, list[dict[str, Any]]] = {"metrics": [], "episodes": []}
+        self.rows |= {kind: journal.read() for kind, journal in self._journals.items()}
+        self._last_save = time.perf_counter(), 1.0, 500e6  # a guess: when, seconds and bytes
+
+    def open(self) -> None:
+        """Drop what was written after that checkpoint, and start the trackers."""
+        folder, config = self.folder, self._config
+        if config["wandb"]:
+            wandb = WeightsAndBiases(
+                config["wandb"], config, folder and folder.path, self._wandb_id
+            )
+            self._trackers, self._wandb_id = [wandb], wandb.id
+        if folder:
+            with self._writing():
+                folder.write_config(config)
+                folder.checkpoints.set_aside_damaged()
+                folder.metrics.touch()
+                for journal in self._journals.values():
+                    journal.cut()
+                if config["tensorboard"]:
+                    self._trackers.append(TensorBoard(folder.tensorboard, self._saved_step or 0))
+        self._last_save = time.perf_counter(), *self._last_save[1:]
+
+    def add(self, kind: str, rows: list[dict[str, Any]]) -> None:
+        """Rows of `metrics`, all of one step, or of `episodes`."""
+        self.rows[kind] += rows
+        with self._writing():
+            if self.folder:
+                self._journals[kind].append(rows)
+            for tracker in self._trackers if kind == "metrics" else ():
+                tracker.write(rows)
+
+    def time_for_checkpoint(self, size: int) -> bool:
+        """Whether one of `size` bytes would now take only its share of the time."""
+        when, seconds, last_size = self._last_save
+        expected = seconds * max(1, size / last_size)
+        return time.perf_counter() - when > max(_LEAST_SECONDS, expected / _SHARE)
+
+    def checkpoint(
+        self,
+        record: dict[str, Any],
+        weights: dict[str, Any],
+        parts: Iterable[tuple[str, Any]],
+        size: int,
+    ) -> None:
+        if self.folder is None:
+            return
+        started, step = time.perf_counter(), record["summary"]["steps"]
+        with self._writing():
+            for kind, journal in self._journals.items():
+                journal.sync()
+                record[f"{kind}_bytes"] = journal.size
+            record |= {"config": self._config, "spec": spec_to_data(self._source.spec)}
+            record["wandb_id"] = self._wandb_id
+            self.folder.checkpoints.save(step, record, chain([("weights", weights)], parts))
+            self._saved_step = step
+            self.copies(record["summary"], weights["last"])
+        self._last_save = time.perf_counter(), time.perf_counter() - started, size
+
+    def copies(self, summary: dict[str, Any], weights: Any) -> None:
+        """The files that follow from a checkpoint."""
+        if self.folder is None:
+            return
+        first = jax.tree.map(lambda x: x[0], weights)
+        with self._writing():
+            self.folder.write_summary(summary)
+            if programs := self._exported(first):
+                programs.write(self.folder.policy, first)
+            with replacing(self.folder.curve) as file:
+                title = f"{self._config['agent']} on {self._source.spec.name}"
+                draw_curve(file, title, self.rows["metrics"])
+
+    def close(self) -> None:
+        for tracker in self._trackers:
+            with suppress(OSError):  # which a write has reported already
+                tracker.close()
+
+    def _exported(self, weights: Any) -> Programs | None:
+        if self._programs is None:
+            source = self._source
+            try:
+                self._programs = Programs.of(
+                    source.spec, weights, perceiver(source.perception), self._actor
+                )
+            except (ValueError, NotImplementedError) as error:  # a callback in the network, say
+                self._programs = False
+                warnings.warn(
+                    f"jax cannot export this policy: {error}", RuntimeWarning, stacklevel=2
+                )
+        return self._programs or None
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:  # Orbax passes the system's on as text
+            known = map(
+                os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
+            )
+            cause = getattr(error, "strerror", None) or next(
+                (x for x in known if x in str(error)), None
+            )
+            if not (cause and self.folder):
+                raise
+            kept = "It has no checkpoint yet"
+            if self._saved_step is not None:
+                kept = f"Its checkpoint at step {self._saved_step:,} is whole"
+            raise TrainingError(
+                f"Cannot write in {self.folder.path}: {cause}. {kept}. "
+                "Once that is mended, go on with `rljax resume`."
+            ) from None

@@ -1,0 +1,35 @@
+"""Pytrees as flat dicts of named arrays, which is how they are stored and compared."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import jax
+from jax.tree_util import keystr
+
+from rljax.errors import UsageError
+
+
+def named(tree: Any, is_leaf: Callable[[Any], bool] | None = None) -> dict[str, Any]:
+    pairs = jax.tree.leaves_with_path(tree, is_leaf)
+    return {keystr(path, simple=True, separator="/"): leaf for path, leaf in pairs}
+
+
+def filled(like: Any, arrays: Mapping[str, Any]) -> Any:
+    """A tree with the structure of `like`."""
+    return jax.tree.unflatten(jax.tree.structure(like), [arrays[name] for name in named(like)])
+
+
+def fitted(like: Any, stored: Any, origin: str) -> Any:
+    """`stored`, in the structure of `like`, whose names and shapes it must have."""
+    wanted, found = named(like), named(stored)
+    for name in (*wanted, *found):
+        if name not in found:
+            fault = f"it lacks {name}"
+        elif name not in wanted:
+            fault = f"it also has {name}"
+        elif found[name].shape != wanted[name].shape:
+            fault = f"{name} has shape {found[name].shape[1:]}, not {wanted[name].shape[1:]}"
+        else:
+            continue
+        raise UsageError(f"{origin} does not fit this agent and env: {fault}.")
+    return filled(like, found)

@@ -1,0 +1,26 @@
+"""Beginning a run from another run's weights and normalisers."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from rljax.errors import UsageError
+from rljax.run.config import RunOptions
+from rljax.run.result import Run, load
+from rljax.run.trees import fitted
+
+
+def warm_weights(run: RunOptions, like: Any) -> Any:
+    """Weights shaped as `like`, or None. The other run's seeds are taken in turn."""
+    if run.warm_start is None:
+        if run.warm_start_from != "last":
+            raise UsageError("warm_start_from has no effect without warm_start.")
+        return None
+    if not isinstance(run.warm_start, Run | str):
+        raise UsageError("warm_start should be a run, or its folder.")
+    other = run.warm_start if isinstance(run.warm_start, Run) else load(run.warm_start)
+    weights = jax.tree.map(
+        lambda x: x[np.arange(run.num_seeds) % len(x)], other.chosen(run.warm_start_from)
+    )
+    return fitted(like, weights, f"The warm start {other.path or 'run'}")
