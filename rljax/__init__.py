@@ -33,7 +33,9 @@ if TYPE_CHECKING:
         resume,
         train,
     )
+    from rljax.study import Study, compare, report, results, sweep
 
+_STUDY = "Study", "compare", "report", "results", "sweep"
 __all__ = [
     "A2C",
     "C51",
@@ -53,13 +55,18 @@ __all__ = [
     "Rainbow",
     "Reinforce",
     "Run",
+    "Study",
     "TabularQ",
     "TrainingError",
     "UsageError",
+    "compare",
     "inspect",
     "load",
     "load_policy",
+    "report",
+    "results",
     "resume",
+    "sweep",
     "train",
 ]
 
@@ -70,6 +77,8 @@ def __getattr__(name: str) -> Any:
         return import_module(f"rljax.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'rljax' has no attribute {name!r}")
+    if name in _STUDY:
+        return getattr(import_module("rljax.study"), name)
     agents = import_module("rljax.agents")
     return getattr(agents if name in agents.__all__ else import_module("rljax.run"), name)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from rljax.errors import EnvError, TrainingError, UsageError, did_you_mean
 
-_COMMANDS = "train", "resume", "evaluate", "export", "inspect"
+_COMMANDS = "train", "resume", "evaluate", "export", "inspect", "sweep", "report"
 _HELP = """\
 usage: rljax COMMAND [ARGUMENTS]
 
@@ -22,6 +22,8 @@ commands:
   evaluate  play a stored run's policy
   export    write a policy as one file
   inspect   show an env, and what is wrong with it
+  sweep     run a grid of agents, envs and settings
+  report    turn runs into statistics, figures and tables
 
 Each has its own --help.
 
@@ -32,6 +34,8 @@ examples:
   rljax train --config experiments/pong.yaml
   rljax evaluate runs/pendulum --episodes 100 --json
   rljax inspect Pong-v5 --out look
+  rljax sweep experiments/exploration.yaml --out runs/exploration
+  rljax report runs/exploration --out report.html
 """
 
 

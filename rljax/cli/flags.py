@@ -37,7 +37,7 @@ class Parser(argparse.ArgumentParser):
         return vars(found)
 
 
-class _Pairs(argparse.Action):
+class Pairs(argparse.Action):
     def __call__(self, parser: Any, namespace: Any, values: Any, flag: Any = None) -> None:
         pairs = vars(namespace).setdefault(self.dest, {})
         for pair in values:
@@ -63,7 +63,7 @@ def _syntax(annotation: Any) -> dict[str, Any]:
     if get_origin(annotation) is Literal:
         return {"metavar": "|".join(get_args(annotation))}
     if get_origin(annotation) is dict:
-        return {"action": _Pairs, "nargs": "+", "metavar": "NAME=VALUE"}
+        return {"action": Pairs, "nargs": "+", "metavar": "NAME=VALUE"}
     if _mentions_tuple(annotation):
         return {"action": _List, "nargs": "*", "type": text_or_none, "metavar": "VALUE"}
     return {"type": text_or_none, "metavar": "VALUE"}

@@ -33,7 +33,7 @@ class EvaluationLoop:
     """Plays `episodes` for each of `seeds`. Of n envs, env i plays episodes i, i + n, and so on."""
 
     actor: Actor
-    gamma: float
+    gamma: Any  # one number, or each seed's as a column
     envs: Envs
     seeds: int
     episodes: int

@@ -25,7 +25,7 @@ class Best:
         ]
         if any(better):
             self.weights = self._mixed(np.logical_not(better), latest())
-            for index in np.flatnonzero(better):
+            for index in np.flatnonzero(better).tolist():
                 self.scores[index], self.steps[index] = scores[index], step
 
     def all(self, latest: Any) -> Any:

@@ -18,9 +18,20 @@ from rljax.run.presets import preset_values, protocol_values
 _UNSAVED = "<a run without a folder>"
 
 
+class IdleOption(UsageError):
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(name, reason)
+        self.name = name
+
+    def __str__(self) -> str:
+        return "{} has no effect {}.".format(*self.args)
+
+
 class RunOptions(EnvOptions):
     """The settings that do not belong to the algorithm."""
 
+    name: str | None = None
+    """What reports call this method. none uses the agent's name."""
     preset: str = "default"
     """Where unset options come from: default, our quickest way to a good score, or paper."""
     total_steps: Count = 100_000
@@ -99,16 +110,21 @@ class Config(NamedTuple):
             config = cls.exactly(kind, merge(preset | protocol | config.agent.when_warm(), given))
         for name, reason in config.agent.idle().items():
             if name in given:
-                raise UsageError(f"{name} has no effect {reason}.")
+                raise IdleOption(name, reason)
         return config
 
     @classmethod
     def with_source(
         cls, agent: AgentOptions | str, given: Mapping[str, Any]
     ) -> tuple[Self, Source]:
-        """`resolve`, and check the env. A vector env has its own number of envs."""
+        """`resolve`, and check the env."""
         config = cls.resolve(agent, given)
-        run, source = config.run, Source(config.run)
+        source = Source(config.run)
+        return config.fitted_to(source, given), source
+
+    def fitted_to(self, source: Source, given: Mapping[str, Any]) -> Self:
+        """A vector env has its own number of envs."""
+        config, run = self, self.run
         if size := source.recipe.size:
             wanted = run.num_envs if "num_envs" in given else max(1, size // run.num_seeds)
             if wanted * run.num_seeds != size:
@@ -122,7 +138,7 @@ class Config(NamedTuple):
                 f"eval_every needs envs of its own, but there is only one {run.label}. "
                 "Pass a function that makes it."
             )
-        return config, source
+        return config
 
     def task(self, spec: EnvSpec, lanes: int = 1) -> Task:
         run = self.run

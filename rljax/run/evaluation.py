@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -11,12 +11,12 @@ from typing import Any
 import jax
 import numpy as np
 from jax.stages import Compiled
+from numpy.typing import ArrayLike
 
 from rljax.envs import Source
 from rljax.errors import UsageError
 from rljax.loop import Actor, EvaluationLoop, compile_program
 from rljax.run.chunks import Pace
-from rljax.run.config import RunOptions
 from rljax.run.env_seeds import EVALUATION, env_seeds
 
 _MOST_ENVS = 32  # per seed, unless the user says otherwise
@@ -66,16 +66,16 @@ class Evaluator:
 
     def __init__(
         self,
-        run: RunOptions,
+        seeds: Sequence[int],
         source: Source,
         actor: Actor,
-        gamma: float,
+        gamma: ArrayLike,
         episodes: int,
         max_steps: int,
         num_envs: int | None = None,
         seed: int = 0,
     ) -> None:
-        seeds, size = run.seeds, source.recipe.size
+        size = source.recipe.size
         most = min(_MOST_ENVS, source.recipe.max_envs // len(seeds))
         own = math.ceil(episodes / math.ceil(episodes / most))
         if size and num_envs not in (None, size // len(seeds)):
@@ -83,7 +83,13 @@ class Evaluator:
         num_envs = size // len(seeds) if size else min(num_envs or own, episodes)
         source.check_size(len(seeds) * num_envs)
         self._open = partial(source.open, env_seeds(seeds, num_envs, EVALUATION, seed), max_steps)
-        self._make_loop = partial(EvaluationLoop, actor, gamma, seeds=len(seeds), episodes=episodes)
+        self._make_loop = partial(
+            EvaluationLoop,
+            actor,
+            np.reshape(gamma, (-1, 1)).astype(np.float32),
+            seeds=len(seeds),
+            episodes=episodes,
+        )
         self._max_steps, self._stack = max_steps, ExitStack()
         self._program: Compiled | None = None
         self.pace, self.compile_seconds = Pace(), 0.0

@@ -34,7 +34,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 class Journal:
     """A file of JSON rows. A checkpoint notes its `size`, and a resumed run cuts it back there."""
 
-    def __init__(self, path: Path, size: int = 0) -> None:
+    def __init__(self, path: Path, size: int) -> None:
         self.path, self.size, self._waiting = path, size, b""
 
     def read(self) -> list[dict[str, Any]]:

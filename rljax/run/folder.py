@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ class RunFolder:
         self.path = path = Path(path).expanduser()
         self.config, self.summary = path / "config.yaml", path / "summary.json"
         self.metrics, self.episodes = path / "metrics.jsonl", path / "episodes.jsonl"
+        self._lock = path / ".lock"
         self.policy, self.curve = path / "policy.rljax", path / "curve.png"
         self.tensorboard, self.checkpoints = path / "tensorboard", Checkpoints(path / "checkpoints")
 
@@ -27,6 +28,27 @@ class RunFolder:
         if not self.config.exists():
             raise UsageError(f"{self.path} holds no run: it has no {self.config.name}.")
         return read_config(self.config)
+
+    def has_begun(self) -> bool:
+        """Whether it has ever saved a checkpoint."""
+        return self.summary.exists() or any(self.checkpoints.path.glob("[0-9]*"))
+
+    def looks_like_a_run(self) -> bool:
+        """As opposed to a folder with some other config.yaml."""
+        return self.config.exists() and (self.metrics.exists() or self.summary.exists())
+
+    def plan(self, config: Mapping[str, Any]) -> None:
+        """Write the config of a run that has not begun."""
+        with self._refusing():
+            self.path.mkdir(parents=True, exist_ok=True)
+            if not (self.config.exists() and self.config.read_bytes() == to_yaml(config).encode()):
+                with self.locked():
+                    self.write_config(config)
+                self.metrics.touch()
+
+    def wait_until_free(self, seconds: float) -> None:
+        with suppress(Timeout), FileLock(self._lock, seconds):
+            pass
 
     @contextmanager
     def created(self, config: Mapping[str, Any]) -> Iterator[None]:
@@ -43,7 +65,7 @@ class RunFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The operating system frees the lock of a process that is killed."""
-        lock = FileLock(self.path / ".lock", blocking=False)
+        lock = FileLock(self._lock, blocking=False)
         with self._refusing():
             lock.acquire()
         try:

@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Sequence, Sized
-from typing import Any
+from typing import Any, NamedTuple
+
+import jax
 
 from rljax.run import snapshot
 from rljax.run.best import Best
@@ -16,6 +18,16 @@ from rljax.run.recorder import Recorder
 from rljax.run.trainer import Trainer
 
 
+class Share(NamedTuple):
+    """One run's part of a program."""
+
+    seeds: slice
+    recorder: Recorder
+
+    def of(self, tree: Any) -> Any:
+        return jax.tree.map(lambda x: x[self.seeds], tree)
+
+
 class Host:
     """Only checkpoints depend on the clock, so a resumed run logs what an unbroken one would."""
 
@@ -23,18 +35,18 @@ class Host:
         self,
         trainer: Trainer,
         evaluator: Evaluator | None,
-        recorder: Recorder,
+        shares: Sequence[Share],
         display: Display,
         callbacks: Sequence[Callback],
         checkpoint: Checkpoint | None,
         started: float,
     ) -> None:
-        self.trainer, self.evaluator, self.recorder = trainer, evaluator, recorder
+        self.trainer, self.evaluator, self.shares = trainer, evaluator, shares
         self.run, self.display, self._callbacks = trainer.run, display, list(callbacks)
         self._describes = bool(callbacks or self.run.log_info)
         if self.run.stop_at_return is not None:
             self._callbacks.append(stop_at_return(self.run.stop_at_return))
-        seeds, record = self.run.num_seeds, checkpoint.record if checkpoint else {}
+        seeds, record = len(trainer.seeds), checkpoint.record if checkpoint else {}
         before = record.get("summary", {})
         self._log = EpisodeLog(seeds, **record.get("episode_log", {}))
         self._logged_rows, self._logged_rounds = record.get("logged", (0, 0))
@@ -63,44 +75,48 @@ class Host:
             if interruptions or trainer.rows == end:
                 self.status = "finished" if self._logged_rows == end else "interrupted"
                 return
-            if self.recorder.folder and trainer.rows > begun_at and self._checkpoint_is_due():
+            if trainer.rows > begun_at and self._checkpoint_is_due():
                 self.save("running")
             stops = map(self._next_row, filter(None, [*intervals, run.checkpoint_every]))
             self._advance(min(end, *stops) - trainer.rows, interruptions)
-            if len(trainer.failures()) == run.num_seeds:
+            if len(trainer.failures()) == len(trainer.seeds):
                 return
 
+    def weights(self) -> dict[str, Any]:
+        last = self.trainer.weights()
+        return {"last": last, "best": self.best.all(last)}
+
     def save(self, status: str) -> None:
-        trainer, started = self.trainer, time.perf_counter()
-        self.saved_summary = self._summary(status)
-        record = {
-            "summary": self.saved_summary,
-            "episode_log": self._log.as_data(),
-            "logged": [self._logged_rows, self._logged_rounds],
-            "training_seconds": self._training_seconds,
-        }
-        last, size = trainer.weights(), snapshot.stored_bytes(trainer.state)
-        weights = {"last": last, "best": self.best.all(last)}
-        self.recorder.checkpoint(record, weights, trainer.parts(), size)
+        trainer, started, weights = self.trainer, time.perf_counter(), self.weights()
+        size = snapshot.stored_bytes(trainer.state) // len(self.shares)
+        for share in self.shares:
+            record = {
+                "summary": self._summary(status, share.seeds),
+                "episode_log": self._log.as_data(share.seeds),
+                "logged": [self._logged_rows, self._logged_rounds],
+                "training_seconds": self._training_seconds,
+            }
+            share.recorder.checkpoint(record, share.of(weights), trainer.parts(share.seeds), size)
         self._seconds["checkpoint_seconds"] += time.perf_counter() - started
 
-    def _summary(self, status: str) -> dict[str, Any]:
+    def _summary(self, status: str, seeds: slice) -> dict[str, Any]:
         trainer, seconds = self.trainer, dict(self._seconds)
+        failures, evaluation = trainer.failures(seeds), self._evaluation[seeds]
         seconds["compile_seconds"] += trainer.compile_seconds
         seconds["compile_seconds"] += self.evaluator.compile_seconds if self.evaluator else 0
         return {
-            "status": status,
-            "seeds": list(self.run.seeds),
+            "status": "failed" if len(failures) == len(trainer.seeds[seeds]) else status,
+            "seeds": trainer.seeds[seeds],
             "steps": trainer.steps,
             "updates": trainer.updates,
             "seconds": time.perf_counter() - self._started,
             **seconds,
             "steps_per_second": self._speed(),
-            "eval_returns": [row["eval_return"] for row in self._evaluation],
-            "evaluation": self._evaluation,
-            "best_returns": list(self.best.scores),
-            "best_steps": list(self.best.steps),
-            "failures": [failure._asdict() for failure in trainer.failures()],
+            "eval_returns": [row["eval_return"] for row in evaluation],
+            "evaluation": evaluation,
+            "best_returns": self.best.scores[seeds],
+            "best_steps": self.best.steps[seeds],
+            "failures": [failure._asdict() for failure in failures],
             "provenance": self._provenance,
         }
 
@@ -108,11 +124,12 @@ class Host:
         trainer, resumed = self.trainer, time.perf_counter() - self._training_seconds
         ended, self._evaluation = trainer.advance(most), []
         self._log.add(ended)
-        episodes = trainer.described(ended) if self._describes else []
-        self._episodes += episodes if self._callbacks else []
         self._training_seconds = time.perf_counter() - resumed
-        if self.run.log_info:
-            self.recorder.add("episodes", [episode.row() for episode in episodes])
+        for seeds, recorder in self.shares if self._describes else ():
+            episodes = trainer.described(ended, seeds)
+            self._episodes += episodes if self._callbacks else []
+            if self.run.log_info:
+                recorder.add("episodes", [episode.row() for episode in episodes])
         if not interruptions:  # or else the same signal may have ended the envs' workers
             trainer.raise_error()
         self.display.progress(trainer.steps, self._speed(), self._log.recent_return())
@@ -135,7 +152,8 @@ class Host:
                 for row, evaluation in zip(rows, self._evaluation, strict=False):
                     row |= evaluation
         finally:
-            self.recorder.add("metrics", rows)
+            for seeds, recorder in self.shares:
+                recorder.add("metrics", rows[seeds])
         return progress.stopped and not last
 
     def _evaluate(self, interruptions: Sized) -> bool:
@@ -158,7 +176,7 @@ class Host:
             "steps_per_second": self._speed(),
         }
         return [
-            {"step": trainer.steps, "seed": self.run.seeds[index]}
+            {"step": trainer.steps, "seed": trainer.seeds[index]}
             | shared
             | episodes
             | {name: mean(total[index], rounds) for name, total in sums.items()}
@@ -167,9 +185,13 @@ class Host:
         ]
 
     def _checkpoint_is_due(self) -> bool:
+        if self.shares[0].recorder.folder is None:
+            return False
         if every := self.run.checkpoint_every:
             return self._reached(every)
-        return self.recorder.time_for_checkpoint(snapshot.stored_bytes(self.trainer.state))
+        count = len(self.shares)
+        size = snapshot.stored_bytes(self.trainer.state) // count
+        return self.shares[-1].recorder.time_for_checkpoint(size, count)
 
     def _reached(self, every: int) -> bool:
         """Whether the last row took the run to or past a multiple of `every` env steps."""

@@ -8,6 +8,10 @@ import psutil
 from rljax.errors import UsageError
 
 
+class TooLarge(UsageError):
+    pass
+
+
 def tree_bytes(tree: Any) -> int:
     return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
@@ -18,11 +22,16 @@ def available_bytes() -> int:
     return psutil.virtual_memory().available
 
 
+def total_bytes() -> int:
+    stats = jax.devices()[0].memory_stats()
+    return stats["bytes_limit"] if stats else psutil.virtual_memory().total
+
+
 def check_fits(needs: dict[str, int]) -> None:
     """`needs` maps the options that set the size of each part to that size."""
     total, available = sum(needs.values()), available_bytes()
     if total > available:
-        raise UsageError(
+        raise TooLarge(
             f"This run needs {total / 1e9:,.1f} GB, but the {jax.default_backend()} has "
             f"{available / 1e9:,.1f} GB free. Lower {max(needs, key=needs.__getitem__)}, "
             "or num_seeds."

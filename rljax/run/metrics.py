@@ -38,9 +38,10 @@ class EpisodeLog:
         self._totals = np.zeros((3, seeds)) + totals
         self._returns = [deque(own, SCORED) for own in returns or [()] * seeds]
 
-    def as_data(self) -> dict[str, Any]:
-        """The arguments that make it again."""
-        return {"totals": self._totals.tolist(), "returns": list(map(list, self._returns))}
+    def as_data(self, seeds: slice) -> dict[str, Any]:
+        """The arguments that make it again for those seeds."""
+        returns = list(map(list, self._returns[seeds]))
+        return {"totals": self._totals[:, seeds].tolist(), "returns": returns}
 
     def scores(self) -> list[float | None]:
         """Each seed's mean over its last 100 episodes, once it has played so many."""

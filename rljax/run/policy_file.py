@@ -96,7 +96,7 @@ class Programs:
 
     def write(self, path: Path, weights: Any) -> None:
         about = {"format": FORMAT, "made": self.made, "memory_size": self.memory_size}
-        texts = {
+        texts: dict[str, Any] = {
             "about": json.dumps(about | {"spec": spec_to_data(self.spec)}).encode(),
             "perceive": self._perceive.serialize(),
             "act": self._act.serialize(),

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
-from typing import Any, Literal
+from typing import Any
 
 import jax
 
@@ -25,6 +25,25 @@ _LEAST_SECONDS = 60.0  # between checkpoints
 _SHARE = 0.02  # of the time, that they may take
 
 
+class Exporter:
+    """Exports a policy's functions once, for all checkpoints of all runs that share them."""
+
+    def __init__(self, source: Source, actor: Actor) -> None:
+        self.spec, self._functions = source.spec, (perceiver(source.perception), actor)
+        self._made: list[Programs | None] = []
+
+    def __call__(self, weights: Any) -> Programs | None:
+        if not self._made:
+            try:
+                self._made.append(Programs.of(self.spec, weights, *self._functions))
+            except (ValueError, NotImplementedError) as error:  # a callback in the network, say
+                self._made.append(None)
+                warnings.warn(
+                    f"jax cannot export this policy: {error}", RuntimeWarning, stacklevel=2
+                )
+        return self._made[0]
+
+
 class Recorder:
     """Keeps the rows in memory too. Without a folder it writes no file."""
 
@@ -32,15 +51,14 @@ class Recorder:
         self,
         folder: RunFolder | None,
         config: dict[str, Any],
-        source: Source,
-        actor: Actor,
+        exporter: Exporter,
         record: dict[str, Any],
     ) -> None:
         """`record` is that of the checkpoint that the run goes on from, or empty."""
-        self.folder, self._config, self._source, self._actor = folder, config, source, actor
+        self.folder, self._config, self._exporter = folder, config, exporter
+        self.summary: dict[str, Any] = {}  # at the last checkpoint
         self._saved_step = record["summary"]["steps"] if record else None
         self._wandb_id = record.get("wandb_id")
-        self._programs: Programs | Literal[False] | None = None  # False if it cannot be exported
         self._journals: dict[str, Journal] = {}
         self._trackers: list[TensorBoard | WeightsAndBiases] = []
         if folder:
@@ -55,7 +73,7 @@ class Recorder:
         folder, config = self.folder, self._config
         if config["wandb"]:
             wandb = WeightsAndBiases(
-                config["wandb"], config, folder and folder.path, self._wandb_id
+                config["wandb"], config, folder.path if folder else None, self._wandb_id
             )
             self._trackers, self._wandb_id = [wandb], wandb.id
         if folder:
@@ -78,10 +96,10 @@ class Recorder:
             for tracker in self._trackers if kind == "metrics" else ():
                 tracker.write(rows)
 
-    def time_for_checkpoint(self, size: int) -> bool:
-        """Whether one of `size` bytes would now take only its share of the time."""
+    def time_for_checkpoint(self, size: int, count: int) -> bool:
+        """Whether `count` of `size` bytes would now take only their share of the time."""
         when, seconds, last_size = self._last_save
-        expected = seconds * max(1, size / last_size)
+        expected = count * seconds * max(1, size / last_size)
         return time.perf_counter() - when > max(_LEAST_SECONDS, expected / _SHARE)
 
     def checkpoint(
@@ -91,6 +109,7 @@ class Recorder:
         parts: Iterable[tuple[str, Any]],
         size: int,
     ) -> None:
+        self.summary = record["summary"]
         if self.folder is None:
             return
         started, step = time.perf_counter(), record["summary"]["steps"]
@@ -98,7 +117,7 @@ class Recorder:
             for kind, journal in self._journals.items():
                 journal.sync()
                 record[f"{kind}_bytes"] = journal.size
-            record |= {"config": self._config, "spec": spec_to_data(self._source.spec)}
+            record |= {"config": self._config, "spec": spec_to_data(self._exporter.spec)}
             record["wandb_id"] = self._wandb_id
             self.folder.checkpoints.save(step, record, chain([("weights", weights)], parts))
             self._saved_step = step
@@ -112,30 +131,16 @@ class Recorder:
         first = jax.tree.map(lambda x: x[0], weights)
         with self._writing():
             self.folder.write_summary(summary)
-            if programs := self._exported(first):
+            if programs := self._exporter(first):
                 programs.write(self.folder.policy, first)
             with replacing(self.folder.curve) as file:
-                title = f"{self._config['agent']} on {self._source.spec.name}"
+                title = f"{self._config['agent']} on {self._exporter.spec.name}"
                 draw_curve(file, title, self.rows["metrics"])
 
     def close(self) -> None:
         for tracker in self._trackers:
             with suppress(OSError):  # which a write has reported already
                 tracker.close()
-
-    def _exported(self, weights: Any) -> Programs | None:
-        if self._programs is None:
-            source = self._source
-            try:
-                self._programs = Programs.of(
-                    source.spec, weights, perceiver(source.perception), self._actor
-                )
-            except (ValueError, NotImplementedError) as error:  # a callback in the network, say
-                self._programs = False
-                warnings.warn(
-                    f"jax cannot export this policy: {error}", RuntimeWarning, stacklevel=2
-                )
-        return self._programs or None
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

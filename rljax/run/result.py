@@ -70,7 +70,7 @@ class Run:
         given = self._arguments(episodes, max_steps, num_envs, seed)
         weights, (_, actor) = self.chosen(which), self._functions
         evaluator = Evaluator(
-            self._run, self._source(), actor, self.config["gamma"], **given.given()
+            self._run.seeds, self._source(), actor, self.config["gamma"], **given.given()
         )
         with deferred_signals() as interruptions, closing(evaluator):
             evaluation = evaluator(weights, interruptions)

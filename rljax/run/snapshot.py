@@ -80,7 +80,7 @@ def _read(like: Any, arrays: dict[str, Any], origin: str) -> Any:
     wanted = _plain(like)
     for name, tree in _sum_trees(like).items():
         _grow(arrays, name.replace("/", "."), tree)
-    arrays = fitted(wanted, arrays, origin)
+    arrays = fitted(wanted, arrays, origin, axes=0)
 
     def leaf(name: str, x: Any) -> Any:
         stored = arrays.get(name.replace("/", "."), x)

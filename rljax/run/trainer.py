@@ -1,8 +1,9 @@
 """The host's side of the training loop: its envs, its compiled program and its state."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import accumulate, pairwise, starmap
 from typing import Any, NamedTuple
 
 import jax
@@ -30,26 +31,39 @@ class Failure(NamedTuple):
         return f"seed {self.seed}: {self.quantity} was not finite at step {self.step:,}"
 
 
+def loop_and_inputs(configs: Sequence[Config], source: Source) -> tuple[TrainingLoop, tuple]:
+    """For all seeds of all configs: the loop, and the arguments of its `init`."""
+    first, seeds = configs[0], [seed for config in configs for seed in config.run.seeds]
+    source.check_size(len(seeds) * first.run.num_envs)
+    first.agent.check_masks(source.spec)
+    values = [agent.traced_values() for agent, run in configs for _ in run.seeds]
+    traced = {name: np.array([own[name] for own in values], np.float32) for name in values[0]}
+    loop = TrainingLoop(first.agent, first.task(source.spec, source.recipe.lanes), len(seeds))
+    return loop, (np.array(seeds, np.uint32), traced)
+
+
 class Trainer:
-    """Checks a run when created. After `start`, each `advance` trains for a moment."""
+    """Checks a run when created. After `start`, each `advance` trains for a moment.
+
+    The seeds of `others`, which may differ in traced options, follow those of `config`.
+    """
 
     state: LoopState
 
     def __init__(
-        self, config: Config, source: Source, checkpoint: Checkpoint | None = None
+        self,
+        config: Config,
+        source: Source,
+        checkpoint: Checkpoint | None = None,
+        others: Sequence[Config] = (),
     ) -> None:
         self.run, self.source, self._checkpoint = config.run, source, checkpoint
         self.rows = checkpoint.record["summary"]["steps"] // self.run.num_envs if checkpoint else 0
         self.pace, self.compile_seconds = Pace(), 0.0
-        source.check_size(self.run.num_seeds * self.run.num_envs)
-        config.agent.check_masks(source.spec)
-        task = config.task(source.spec, source.recipe.lanes)
-        self.loop = TrainingLoop(config.agent, task, self.run.num_seeds)
-        traced = {
-            name: np.full(self.run.num_seeds, value, np.float32)
-            for name, value in config.agent.traced_values().items()
-        }
-        self._inputs = np.array(self.run.seeds, np.uint32), traced
+        self.loop, self._inputs = loop_and_inputs([config, *others], source)
+        self.seeds: list[int] = self._inputs[0].tolist()
+        counts = (own.run.num_seeds for own in (config, *others))
+        self.shares = list(starmap(slice, pairwise(accumulate(counts, initial=0))))
         self._init = jax.jit(self.loop.init)
         self.shapes = self._init.eval_shape(*self._inputs, None)
         # A short run stores less than was asked for, but a size that could never fit is a mistake.
@@ -61,7 +75,7 @@ class Trainer:
         }
         check_fits(self._needs)
         purpose = (TRAINING, self.rows) if self.rows else (TRAINING,)  # so that no episode repeats
-        self.envs = source.open(env_seeds(self.run.seeds, self.run.num_envs, *purpose))
+        self.envs = source.open(env_seeds(self.seeds, self.run.num_envs, *purpose))
 
     def start(self, weights: Any = None) -> None:
         """Compile, and make the first state: the checkpoint's, or a new one with any `weights`."""
@@ -77,10 +91,17 @@ class Trainer:
         if self._checkpoint:
             self.state, self._handle = snapshot.restored(self.state, self._handle, self._checkpoint)
 
-    def parts(self) -> Iterator[tuple[str, Any]]:
-        """What a checkpoint holds of the state. Envs that had a fault are not worth keeping."""
+    def parts(self, seeds: slice) -> Iterator[tuple[str, Any]]:
+        """What a checkpoint holds of those seeds. Envs that had a fault are not worth keeping."""
+
+        def share(x: Any) -> Any:
+            each = len(x) // len(self.seeds) if x.ndim else 0
+            return x[seeds.start * each : seeds.stop * each] if each and len(self.shares) > 1 else x
+
         saves_envs = self.envs.simulators.stateless and not np.asarray(self._handle.fault).any()
-        return snapshot.parts(self.state, self._handle if saves_envs else None)
+        yield from snapshot.parts(
+            *jax.tree.map(share, (self.state, self._handle if saves_envs else None))
+        )
 
     def close(self) -> None:
         self.envs.close()
@@ -94,19 +115,20 @@ class Trainer:
         self.rows += length
         return ended
 
-    def described(self, ended: Episodes) -> list[Episode]:
-        """The episodes of the last `advance`, in order, each with what its env said of it."""
+    def described(self, ended: Episodes, seeds: slice) -> list[Episode]:
+        """Those seeds' episodes of the last `advance`, in order, with what their envs said."""
         task, infos = self.loop.task, self.envs.simulators.infos
+        ended = jax.tree.map(lambda x: x[:, seeds], ended)
         where, first_row = np.nonzero(ended.lengths), self.rows - len(ended.lengths) + 1
         columns: Any = *where, ended.returns[where], ended.lengths[where]
         return [
             Episode(
                 (first_row + row) * task.row_steps,
-                self.run.seed + index,
+                self.seeds[seeds.start + index],
                 env // task.lanes,
                 total,
                 length,
-                *infos.take(index * task.num_envs + env),
+                *infos.take((seeds.start + index) * task.num_envs + env),
             )
             for row, index, env, total, length in zip(*(x.tolist() for x in columns), strict=True)
         ]
@@ -124,13 +146,13 @@ class Trainer:
         """A copy of every seed's weights, which outlives the next donation."""
         return jax.tree.map(np.array, self.state.weights)
 
-    def failures(self) -> list[Failure]:
+    def failures(self, seeds: slice | None = None) -> list[Failure]:
         names = list(self.state.failed_at)
         steps = np.stack([np.asarray(step) for step in self.state.failed_at.values()], 1)
-        failures = []
+        steps, numbers, failures = steps[seeds or slice(None)], self.seeds[seeds or slice(None)], []
         for index in np.flatnonzero((steps != NEVER).any(1)):
             pairs = zip(steps[index].tolist(), names, strict=True)
-            failures.append(Failure(self.run.seeds[index], *min(p for p in pairs if p[0] != NEVER)))
+            failures.append(Failure(numbers[index], *min(p for p in pairs if p[0] != NEVER)))
         return failures
 
     @property

@@ -1,33 +1,24 @@
-"""`rljax.train` and `rljax.resume`."""
+"""`rljax.train` and `rljax.resume`, and their forms for a sweep."""
 
 import time
-import warnings
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 from rljax.agents import AgentOptions
-from rljax.envs import Source
-from rljax.errors import TrainingError, UsageError
+from rljax.errors import UsageError
 from rljax.loop import Actor
 from rljax.options import refuse_unknown
-from rljax.run.checkpoints import Checkpoint
-from rljax.run.chunks import deferred_signals
 from rljax.run.config import Config, check_same_spaces
 from rljax.run.display import Display
-from rljax.run.evaluation import Evaluator
 from rljax.run.folder import RunFolder
-from rljax.run.host import Host
-from rljax.run.metrics import refuse_taken_names
 from rljax.run.policy_file import spec_from_data
 from rljax.run.progress import Callback
-from rljax.run.recorder import Recorder
+from rljax.run.recorder import Exporter, Recorder
 from rljax.run.result import Run, load
-from rljax.run.trackers import require_wandb
-from rljax.run.trainer import Trainer
-from rljax.run.warm_start import warm_weights
+from rljax.run.session import Member, run_session
 
 CHANGEABLE = (
     "total_steps",
@@ -65,7 +56,8 @@ def train(
     if out is None and config.run.checkpoint_every:
         raise UsageError("checkpoint_every has no effect without a folder. Pass out.")
     folder, display = None if out is None else RunFolder(out), Display(config, progress)
-    return _run(config, config.as_dict(), source, folder, callbacks, display, started)
+    members = [Member(config, config.as_dict(), folder)]
+    return run_session(members, source, display, started, callbacks, creates=folder)
 
 
 def resume(
@@ -82,127 +74,70 @@ def resume(
     learning, and any `env`, `network`, `loss`, `optimizer` or `observation_function` that has no
     importable name. Of `agent`, only the class and such parts are used.
     """
-    started, folder = time.perf_counter(), RunFolder(path)
+    folder = RunFolder(path)
     refuse_unknown(changes, [*CHANGEABLE, *_PARTS], "A resumed run")
-    folder.read_config()
+    stored = folder.read_config()
+    kind, given = stored.get("agent", ""), {k: x for k, x in stored.items() if k != "agent"}
+    if agent is not None:
+        kind, given = type(agent).model_construct(), given | agent.replacements()
+    return resume_with(kind, given | changes, stored, folder, callbacks, progress)
+
+
+def resume_with(
+    agent: AgentOptions | str,
+    given: dict[str, Any],
+    stored: dict[str, Any],
+    folder: RunFolder,
+    callbacks: Sequence[Callback] = (),
+    progress: bool = False,
+) -> Run:
+    """Begin or go on in a folder that has a config. `stored` is `given` in that config's form."""
+    started = time.perf_counter()
     with folder.locked():
-        checkpoint, stored = folder.checkpoints.newest(), folder.read_config()
-        if checkpoint:
-            _check_unchanged(folder, stored, checkpoint.record["config"])
-        elif folder.summary.exists():
+        checkpoint = folder.checkpoints.newest()
+        if not checkpoint and folder.summary.exists():
             raise UsageError(f"The checkpoints of {folder.path} are gone, so it cannot go on.")
-        kind, given = stored.get("agent", ""), {k: x for k, x in stored.items() if k != "agent"}
-        if agent is not None:
-            kind, given = type(agent).model_construct(), given | agent.replacements()
-        config, source = Config.with_source(kind, given | changes)
-        stored |= {name: getattr(config.run, name) for name in CHANGEABLE}
+        config, source = Config.with_source(agent, given)
+        stored = stored | {name: getattr(config.run, name) for name in CHANGEABLE}
+        member, display = Member(config, stored, folder), Display(config, progress)
         if checkpoint:
-            check_same_spaces(source.spec, spec_from_data(checkpoint.record["spec"]))
-            if config.run.total_steps < (planned := checkpoint.record["config"]["total_steps"]):
-                raise UsageError(f"total_steps can only be raised, from {planned:,}.")
-        display, summary = Display(config, progress), checkpoint and checkpoint.record["summary"]
-        if checkpoint and summary and _is_complete(summary, config.run.total_steps):
-            actor = Actor.of(config.agent, config.task(source.spec))
-            recorder = Recorder(folder, stored, source, actor, checkpoint.record)
-            recorder.copies(
-                summary, checkpoint.read("weights")["last"]
-            )  # in case it was killed there
-            display.say(f"{folder.path} has finished. To extend it, raise total_steps.")
-            return replace(load(path), parts=_parts(config))
-        return _run(config, stored, source, folder, callbacks, display, started, checkpoint, True)
+            record, summary = checkpoint.record, checkpoint.record["summary"]
+            check_unchanged(str(folder.config), stored, record["config"])
+            check_same_spaces(source.spec, spec_from_data(record["spec"]))
+            if summary["status"] == "finished" and summary["steps"] >= config.run.total_steps:
+                exporter = Exporter(source, Actor.of(config.agent, config.task(source.spec)))
+                weights = checkpoint.read("weights")["last"]
+                # It may have been killed between its last checkpoint and these.
+                Recorder(folder, stored, exporter, record).copies(summary, weights)
+                display.say(f"{folder.path} has finished. To extend it, raise total_steps.")
+                return replace(load(folder.path), parts=member.parts)
+        return run_session([member], source, display, started, callbacks, checkpoint)
 
 
-def _is_complete(summary: dict[str, Any], total_steps: int) -> bool:
-    return summary["status"] == "finished" and summary["steps"] >= total_steps
+def train_together(
+    runs: Sequence[tuple[AgentOptions | str, dict[str, Any], dict[str, Any], RunFolder]],
+) -> None:
+    """Begin runs that differ only in seeds and traced options, in one program.
+
+    Each is given as for `resume_with`.
+    """
+    started, (config, source) = time.perf_counter(), Config.with_source(*runs[0][:2])
+    members = [Member(Config.resolve(*run[:2]), *run[2:]) for run in runs]
+    with ExitStack() as stack:
+        for *_, folder in runs:
+            stack.enter_context(folder.locked())
+            if folder.has_begun():
+                raise UsageError(f"Another process has begun {folder.path}.")
+        run_session(members, source, Display(config, False), started)
 
 
-def _check_unchanged(folder: RunFolder, now: dict[str, Any], then: dict[str, Any]) -> None:
+def check_unchanged(origin: str, now: dict[str, Any], then: dict[str, Any]) -> None:
+    """Refuse a config with which a run that has begun could not go on."""
     for name in now | then:
         if name not in CHANGEABLE and now.get(name) != then.get(name):
             raise UsageError(
-                f"{folder.config} has {name} {now.get(name)!r}, but the run was made with "
-                f"{then.get(name)!r}. Change it back, or begin a new run with warm_start."
+                f"{origin} has {name} {now.get(name)!r}, but the run was made with "
+                f"{then.get(name)!r}. Change it back, or use a new folder, perhaps with warm_start."
             )
-
-
-def _run(
-    config: Config,
-    stored: dict[str, Any],
-    source: Source,
-    folder: RunFolder | None,
-    callbacks: Sequence[Callback],
-    display: Display,
-    started: float,
-    checkpoint: Checkpoint | None = None,
-    resuming: bool = False,
-) -> Run:
-    """`stored` is the config as the folder holds it."""
-    agent, run = config
-    if not isinstance(callbacks, Sequence) or not all(map(callable, callbacks)):
-        raise UsageError("callbacks should be a list of functions.")
-    if run.wandb:
-        require_wandb()
-    with ExitStack() as stack:
-        trainer = stack.enter_context(closing(Trainer(config, source, checkpoint)))
-        refuse_taken_names(trainer.shapes.metrics)
-        actor, evaluator = Actor.of(agent, trainer.loop.task), None
-        if run.eval_episodes:
-            evaluator = Evaluator(
-                run, source, actor, agent.gamma, run.eval_episodes, run.eval_max_steps
-            )
-            stack.enter_context(closing(evaluator))
-        weights = None if checkpoint else warm_weights(run, trainer.shapes.weights)
-        if folder and not resuming:
-            stack.enter_context(folder.created(stored))
-        record = checkpoint.record if checkpoint else {}
-        recorder = stack.enter_context(closing(Recorder(folder, stored, source, actor, record)))
-        host = Host(trainer, evaluator, recorder, display, callbacks, checkpoint, started)
-        display.introduce(source, trainer.steps)
-        with display.progress_bar():
-            try:
-                trainer.start(weights)
-                recorder.open()
-            except BaseException:
-                if folder and not resuming:  # a run that cannot start leaves the folder free
-                    folder.config.unlink()
-                raise
-            interruptions = stack.enter_context(deferred_signals())
-            try:
-                try:
-                    host.train(interruptions)
-                finally:
-                    host.save(host.status)
-            except TrainingError as error:
-                error.run = _result(host, config, stored)
-                raise
-        result = _result(host, config, stored)
-        display.conclude(result.summary, result.path)
-    if failures := trainer.failures():
-        message = f"Training failed for {'; '.join(map(str, failures))}."
-        if len(failures) == run.num_seeds:
-            failure = TrainingError(f"{message} Check the env's numbers, or lower learning_rate.")
-            failure.run = result
-            raise failure
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
-    return result
-
-
-def _result(host: Host, config: Config, stored: dict[str, Any]) -> Run:
-    rows, folder, last = host.recorder.rows, host.recorder.folder, host.trainer.weights()
-    return Run(
-        stored,
-        host.trainer.source.spec,
-        last,
-        host.best.all(last),
-        rows["metrics"],
-        rows["episodes"],
-        host.saved_summary,
-        folder and folder.path,
-        _parts(config),
-    )
-
-
-def _parts(config: Config) -> dict[str, Any]:
-    agent, run = config
-    of_env = {"env": run.env, "observation_function": run.observation_function}
-    return {"agent": agent, "network": agent.network, **of_env}
+    if now["total_steps"] < then["total_steps"]:
+        raise UsageError(f"total_steps can only be raised, from {then['total_steps']:,}.")

@@ -19,16 +19,19 @@ def filled(like: Any, arrays: Mapping[str, Any]) -> Any:
     return jax.tree.unflatten(jax.tree.structure(like), [arrays[name] for name in named(like)])
 
 
-def fitted(like: Any, stored: Any, origin: str) -> Any:
-    """`stored`, in the structure of `like`, whose names and shapes it must have."""
+def fitted(like: Any, stored: Any, origin: str, axes: int = 1) -> Any:
+    """`stored`, in the structure of `like`, whose names and shapes it must have.
+
+    The first `axes`, which count seeds, may differ.
+    """
     wanted, found = named(like), named(stored)
     for name in (*wanted, *found):
         if name not in found:
             fault = f"it lacks {name}"
         elif name not in wanted:
             fault = f"it also has {name}"
-        elif found[name].shape != wanted[name].shape:
-            fault = f"{name} has shape {found[name].shape[1:]}, not {wanted[name].shape[1:]}"
+        elif found[name].shape[axes:] != wanted[name].shape[axes:]:
+            fault = f"{name} has shape {found[name].shape[axes:]}, not {wanted[name].shape[axes:]}"
         else:
             continue
         raise UsageError(f"{origin} does not fit this agent and env: {fault}.")

@@ -12,7 +12,7 @@ from rljax.run.trees import fitted
 
 
 def warm_weights(run: RunOptions, like: Any) -> Any:
-    """Weights shaped as `like`, or None. The other run's seeds are taken in turn."""
+    """Each seed's weights, shaped as in `like`, or None. The other run's seeds take turns."""
     if run.warm_start is None:
         if run.warm_start_from != "last":
             raise UsageError("warm_start_from has no effect without warm_start.")

@@ -12,6 +12,7 @@ from rljax.run.config import Config
 from rljax.run.config_file import read_config
 
 EXPERIMENTS = sorted((Path(__file__).parents[2] / "experiments").glob("*.yaml"))
+EXPERIMENTS = [path for path in EXPERIMENTS if "sweep" not in read_config(path)]
 DISCRETE = ["CartPole-v1", "LunarLander-v3", "FrozenLake-v1", "Pong-v5", "Breakout-v5"]
 CONTINUOUS = ["Pendulum-v1", "MountainCarContinuous-v0", "BipedalWalker-v3", "HalfCheetah-v4"]
 ENVS = (

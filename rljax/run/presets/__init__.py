@@ -5,6 +5,7 @@ then its id. A section with `like: AGENT` lies over that agent's preset of the s
 """
 
 import inspect
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -36,19 +37,23 @@ def preset_values(
     return values
 
 
+@cache
+def _read(name: str) -> dict[str, Any]:
+    """Shared between calls, so not to be changed."""
+    return read_config(_FOLDER / f"{name}.yaml")
+
+
 def family_values(family: str | None) -> dict[str, Any]:
-    return read_config(_FOLDER / "families.yaml").get(str(family), {})
+    return dict(_read("families").get(str(family), {}))
 
 
 def protocol_values(protocol: str | None) -> dict[str, Any]:
     """The budget that comes with an Atari protocol, if any."""
-    return read_config(_FOLDER / "families.yaml")["protocols"].get(protocol, {})
+    return _read("families")["protocols"].get(protocol, {})
 
 
 def _section(kind: type[AgentOptions], preset: str, layers: list) -> dict[str, Any]:
-    sections = {
-        name.replace("_", "-"): x for name, x in read_config(_FOLDER / f"{kind.name}.yaml").items()
-    }
+    sections = {name.replace("_", "-"): x for name, x in _read(kind.name).items()}
     if preset not in sections:
         raise UsageError(f"{kind.name} has no {preset} preset.{did_you_mean(preset, sections)}")
     section, values = sections[preset], {}

@@ -1,0 +1,10 @@
+# Five games that predict the median over all 57 (Aitchison et al., 2023).
+name: atari-5
+agent: dqn
+num_seeds: 5
+sweep:
+  split_seeds: true  # each has a replay of 7 GB
+  grid:
+    env: [
+      BattleZone-v5, DoubleDunk-v5, NameThisGame-v5, Phoenix-v5, Qbert-v5
+    ]

@@ -1,0 +1,7 @@
+name: mujoco
+total_steps: 1_000_000
+num_seeds: 5
+sweep:
+  grid:
+    agent: [td3, sac, ppo]
+    env: [HalfCheetah-v4, Hopper-v4, Walker2d-v4, Ant-v4, Humanoid-v4]

@@ -1,0 +1,126 @@
+"""One compiled program's training, from its checks to its last checkpoint."""
+
+import warnings
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from rljax.envs import Source
+from rljax.errors import TrainingError, UsageError
+from rljax.loop import Actor
+from rljax.run.checkpoints import Checkpoint
+from rljax.run.chunks import deferred_signals
+from rljax.run.config import Config
+from rljax.run.display import Display
+from rljax.run.evaluation import Evaluator
+from rljax.run.folder import RunFolder
+from rljax.run.host import Host, Share
+from rljax.run.metrics import refuse_taken_names
+from rljax.run.progress import Callback
+from rljax.run.recorder import Exporter, Recorder
+from rljax.run.result import Run
+from rljax.run.trackers import require_wandb
+from rljax.run.trainer import Trainer
+from rljax.run.warm_start import warm_weights
+
+
+class Member(NamedTuple):
+    """A run. Those of one session differ only in their seeds and traced options."""
+
+    config: Config
+    stored: dict[str, Any]  # the config as its folder holds it
+    folder: RunFolder | None
+
+    @property
+    def parts(self) -> dict[str, Any]:
+        agent, run = self.config
+        of_env = {"env": run.env, "observation_function": run.observation_function}
+        return {"agent": agent, "network": agent.network, **of_env}
+
+
+def run_session(
+    members: Sequence[Member],
+    source: Source,
+    display: Display,
+    started: float,
+    callbacks: Sequence[Callback] = (),
+    checkpoint: Checkpoint | None = None,
+    creates: RunFolder | None = None,
+) -> Run:
+    """Returns the first member's run. Each folder is locked already, but one that it `creates`."""
+    configs, run = [member.config for member in members], members[0].config.run
+    if not isinstance(callbacks, Sequence) or not all(map(callable, callbacks)):
+        raise UsageError("callbacks should be a list of functions.")
+    if run.wandb:
+        require_wandb()
+    with ExitStack() as stack:
+        trainer = stack.enter_context(closing(Trainer(configs[0], source, checkpoint, configs[1:])))
+        refuse_taken_names(trainer.shapes.metrics)
+        actor, evaluator = Actor.of(configs[0].agent, trainer.loop.task), None
+        if run.eval_episodes:
+            gammas = [agent.gamma for agent, own in configs for _ in own.seeds]
+            sizes = run.eval_episodes, run.eval_max_steps
+            evaluator = Evaluator(trainer.seeds, source, actor, gammas, *sizes)
+            stack.enter_context(closing(evaluator))
+        weights = None if checkpoint else _first_weights(configs, trainer)
+        if creates:
+            stack.enter_context(creates.created(members[0].stored))
+        record, exporter = checkpoint.record if checkpoint else {}, Exporter(source, actor)
+        shares = [
+            Share(seeds, stack.enter_context(closing(Recorder(folder, stored, exporter, record))))
+            for seeds, (_, stored, folder) in zip(trainer.shares, members, strict=True)
+        ]
+        host = Host(trainer, evaluator, shares, display, callbacks, checkpoint, started)
+        display.introduce(source, trainer.steps)
+        with display.progress_bar():
+            try:
+                trainer.start(weights)
+                for share in shares:
+                    share.recorder.open()
+            except BaseException:
+                if creates:  # a run that cannot start leaves the folder free
+                    creates.config.unlink()
+                raise
+            interruptions = stack.enter_context(deferred_signals())
+            try:
+                try:
+                    host.train(interruptions)
+                finally:
+                    host.save(host.status)
+            except TrainingError as error:
+                error.run = _result(host, members[0])
+                raise
+        result = _result(host, members[0])
+        display.conclude(result.summary, result.path)
+    if failures := trainer.failures():
+        message = f"Training failed for {'; '.join(map(str, failures))}."
+        if len(failures) == len(trainer.seeds):
+            failure = TrainingError(f"{message} Check the env's numbers, or lower learning_rate.")
+            failure.run = result
+            raise failure
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+    return result
+
+
+def _first_weights(configs: Sequence[Config], trainer: Trainer) -> Any:
+    weights = [warm_weights(config.run, trainer.shapes.weights) for config in configs]
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *weights)
+
+
+def _result(host: Host, member: Member) -> Run:
+    share, folder = host.shares[0], member.folder
+    rows, weights = share.recorder.rows, share.of(host.weights())
+    return Run(
+        member.stored,
+        host.trainer.source.spec,
+        weights["last"],
+        weights["best"],
+        rows["metrics"],
+        rows["episodes"],
+        share.recorder.summary,
+        folder.path if folder else None,
+        member.parts,
+    )

@@ -1,0 +1,112 @@
+"""A piece of a sweep: trials that one process runs, side by side where they can."""
+
+import json
+import traceback
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from rljax.errors import TrainingError, UsageError
+from rljax.run.folder import RunFolder
+from rljax.run.memory import TooLarge
+from rljax.run.training import resume_with, train_together
+from rljax.study.trials import Trial
+
+MOST_SEEDS = 256  # in one program, unless one trial has more
+_ERROR = "error.txt"
+_PATIENCE = 120.0  # seconds to wait for a process that is still saving its trial
+
+Piece = list[list[Trial]]  # stages, which follow one another only in a curriculum
+
+
+def pieces(trials: Sequence[Trial]) -> list[Piece]:
+    """They depend only on the trials, so every machine numbers them alike."""
+    chains: dict[Path, list[Trial]] = {}
+    roots: dict[Path, Path] = {}
+    for trial in trials:
+        roots[trial.path] = roots[trial.after] if trial.after else trial.path
+        chains.setdefault(roots[trial.path], []).append(trial)
+    groups: dict[tuple, list[list[Trial]]] = {}
+    found, seeds = [], defaultdict(int)
+    for chain in chains.values():
+        key, count = tuple(trial.program for trial in chain), chain[0].stored["num_seeds"]
+        # Seeds that were given folders of their own are meant for processes of their own.
+        if key not in groups or seeds[key] + count > MOST_SEEDS or chain[0].apart:
+            groups[key], seeds[key] = [], 0
+            found.append(groups[key])
+        groups[key].append(chain)
+        seeds[key] += count
+    return [list(map(list, zip(*group, strict=True))) for group in found]
+
+
+def is_finished(trial: Trial) -> bool:
+    """With all of its seeds or not."""
+    summary = _summary(trial.path)
+    whole = summary.get("status") == "finished" and summary["steps"] >= trial.stored["total_steps"]
+    return whole or summary.get("status") == "stopped"
+
+
+def fault(trial: Trial) -> str | None:
+    """Why a trial that has had its turn is not finished with all of its seeds."""
+    if failures := _summary(trial.path).get("failures"):
+        return "; ".join(f"seed {x['seed']}: {x['quantity']} was not finite" for x in failures)
+    return None if is_finished(trial) else noted_error(trial.path) or "it did not finish"
+
+
+def noted_error(path: Path) -> str | None:
+    with suppress(FileNotFoundError):
+        return (path / _ERROR).read_text("utf-8").partition("\n")[0]
+    return None
+
+
+def note_error(path: Path, message: str, details: str) -> None:
+    with suppress(OSError):  # a full disk, which the exit status still shows
+        (path / _ERROR).write_text(f"{' '.join(message.split())}\n\n{details}", "utf-8")
+
+
+def run_piece(piece: Piece) -> None:
+    """A trial's failure is noted in its folder, and stops no other."""
+    failed: set[Path | None] = set()
+    for stage in piece:
+        waiting = []
+        for trial in (trial for trial in stage if not is_finished(trial)):
+            RunFolder(trial.path).wait_until_free(_PATIENCE)
+            (trial.path / _ERROR).unlink(missing_ok=True)
+            if trial.after in failed:
+                note_error(trial.path, "the increment before it failed", "")
+            elif not is_finished(trial):
+                waiting.append(trial)
+        begun = [trial for trial in waiting if RunFolder(trial.path).has_begun()]
+        for trials in [x for x in waiting if x not in begun], *([trial] for trial in begun):
+            _run(trials)
+        failed |= {trial.path for trial in stage if not is_finished(trial)}
+
+
+def _run(trials: list[Trial]) -> None:
+    if len(trials) == 1:
+        _run_alone(trials[0])
+    elif trials:
+        try:
+            train_together([(x.agent, x.given, x.stored, RunFolder(x.path)) for x in trials])
+        except TooLarge:
+            _run(trials[: len(trials) // 2])
+            _run(trials[len(trials) // 2 :])
+        except Exception:  # so that one trial's fault is not blamed on all
+            for trial in trials:
+                _run_alone(trial)
+
+
+def _run_alone(trial: Trial) -> None:
+    try:
+        resume_with(trial.agent, trial.given, trial.stored, RunFolder(trial.path))
+    except Exception as error:
+        known = isinstance(error, UsageError | TrainingError)
+        message = str(error) if known else f"{type(error).__name__}: {error}"
+        note_error(trial.path, message, traceback.format_exc())
+
+
+def _summary(path: Path) -> dict:
+    with suppress(FileNotFoundError, ValueError):
+        return json.loads(RunFolder(path).summary.read_bytes())
+    return {}

@@ -1,0 +1,108 @@
+"""Trials run, share programs, fail alone, and go on where they were."""
+
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+import rljax
+from rljax import UsageError
+from rljax.cli import main
+from rljax.run import memory, session
+from tests.backends import Device
+from tests.harness import SMALL, assert_trees_equal
+from tests.probes import Endless
+from tests.run.test_resume import Walk, timeless
+
+TINY = {"agent": "dqn", "hidden_sizes": [8], "num_envs": 2, "total_steps": 80, "log_every": 40}
+TINY |= SMALL["dqn"] | {"eval_episodes": 2, "max_episode_steps": 9, "name": "s"}
+
+
+@pytest.fixture
+def programs(monkeypatch):
+    """The number of seeds in each program that is started."""
+    found, start = [], session.Trainer.start
+    monkeypatch.setattr(
+        session.Trainer, "start", lambda x, weights: (found.append(len(x.seeds)), start(x, weights))
+    )
+    return found
+
+
+def test_trials_share_a_program_and_each_is_an_ordinary_run(tmp_path, programs):
+    env, grid = Device(Walk()), {"gamma": [0.5, 0.9], "learning_rate": [0.01]}
+    settings = TINY | {"env": env, "num_seeds": 2, "log_info": ["state"]}
+    study = rljax.sweep(settings | {"sweep": {"grid": grid}}, out=tmp_path, workers=0)
+    assert (programs, study.failures) == ([4], {})
+    alone = rljax.train(**settings, gamma=0.9, learning_rate=0.01, out=tmp_path / "alone")
+    shared = rljax.load(study.trials[1])
+    assert shared.config == alone.config
+    assert_trees_equal(shared.summary["evaluation"], alone.summary["evaluation"], 1e-4)
+    assert [row["step"] for row in shared.episodes] == [row["step"] for row in alone.episodes]
+    assert [row["seed"] for row in timeless(shared.metrics)] == [0, 1, 0, 1]
+
+    rljax.sweep(settings | {"sweep": {"grid": grid}}, out=tmp_path, workers=0)
+    assert programs == [4, 2], "finished trials are skipped"
+    shutil.rmtree(study.trials[0])
+    alone = rljax.resume(tmp_path / "alone", env=env, total_steps=120)
+    rljax.sweep(settings | {"sweep": {"grid": grid}}, out=tmp_path, workers=0, total_steps=120)
+    extended = rljax.load(study.trials[1])
+    assert [start["step"] for start in extended.summary["provenance"]] == [0, 80]
+    assert_trees_equal(extended.weights, alone.weights, 1e-3)
+    with pytest.raises(UsageError, match=r"has tau 0\.3, but the run was made with 0\.1"):
+        rljax.sweep(settings | {"sweep": {"grid": grid}}, out=tmp_path, tau=0.3)
+
+
+def test_a_curriculum_starts_from_the_increment_before_and_packs_what_fits(
+    tmp_path, programs, monkeypatch
+):
+    def only_one_seed(needs):
+        if needs["hidden_sizes"] > 16 * 4 * 4:  # the bytes of one table
+            raise memory.TooLarge
+
+    monkeypatch.setattr("rljax.run.trainer.check_fits", only_one_seed)
+    line = {"increments": 1, "settings": {"initial_value": [3, 7]}, "curriculum": True}
+    settings = {"agent": "tabular-q", "env": "FrozenLake-v1", "total_steps": 64, "eval_episodes": 0}
+    sweep = {"grid": {"gamma": [0.5, 0.9]}, "interpolate": line}
+    study = rljax.sweep(settings | {"sweep": sweep}, out=tmp_path, workers=0)
+    assert (programs, study.failures) == ([1, 1, 1, 1], {})
+    assert all((rljax.load(path).params["q"] == 3).all() for path in study.trials)
+
+
+class Fragile(Endless):
+    def __init__(self, fault):
+        super().__init__()
+        self.fault = fault
+
+    def move(self, action):
+        if self.time == 15 and self.fault:
+            return os._exit(9) if self.fault == "exit" else 1 / 0
+        return super().move(action)
+
+
+def test_a_trial_that_raises_or_crashes_is_reported_and_stops_no_other(tmp_path, capsys):
+    (tmp_path / "s.yaml").write_text(
+        f"{{agent: pqn, env: '{__name__}:Fragile', total_steps: 400, num_envs: 4, eval_episodes: 0,"
+        "max_episode_steps: 20, sweep: {grid: {env_options.fault: [exit, raise, null]}}}"
+    )
+    command = ["sweep", str(tmp_path / "s.yaml"), "--out", str(tmp_path / "out")]
+    assert main(command) == 1
+    printed = capsys.readouterr().out
+    assert "1 finished and 2 failed" in printed
+    assert "s-fault=exit: its process died with exit code 9" in printed
+    assert "raised ZeroDivisionError" in printed
+    assert "1 / 0" in (tmp_path / "out" / "s-fault=raise" / "error.txt").read_text()
+    assert [row["status"] for row in rljax.results(tmp_path)] == ["failed", "finished", "failed"]
+    assert main([*command, "--index", "2"]) == 0
+    assert main([*command, "--index", "3"]) == 2
+
+
+def test_compare_takes_a_loss_without_a_name_to_other_processes(tmp_path):
+    agents = {"dqn": rljax.DQN(), "<mine>": rljax.DQN(loss=lambda standard: 0 * standard)}
+    settings = {name: x for name, x in TINY.items() if name not in ("agent", "name")}
+    study = rljax.compare(agents, envs=["CartPole-v1"], num_seeds=2, out=tmp_path, **settings)
+    rows = [(row["method"], row["seed"], row["status"]) for row in study.results()]
+    assert rows == [(name, seed, "finished") for name in ("<mine>", "dqn") for seed in (0, 1)]
+    losses = [rljax.load(path).metrics[-1]["loss"] for path in study.trials]
+    assert np.sign(losses).tolist() == [1, 0]
+    assert "&lt;mine&gt;" in (tmp_path / "report.html").read_text()
