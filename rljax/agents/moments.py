@@ -32,7 +32,8 @@ def updated(moments: Moments, x: Array, valid: Array) -> Moments:
 def magnitude(moments: Moments) -> Array:
     """The root mean square, or 1 for all zeros. A constant's standard deviation would be 0."""
     square = moments["variance"] + moments["mean"] ** 2
-    return jnp.where(square > 0, jnp.sqrt(square), 1)
+    # An overflow would scale every return to 0. As NaN it fails the seed instead.
+    return jnp.where(square == 0, 1, jnp.where(jnp.isinf(square), jnp.nan, jnp.sqrt(square)))
 
 
 def standardized(moments: Moments, x: Array) -> Array:

@@ -60,7 +60,8 @@ def spy(agent, monkeypatch):
 
 @every_network
 def test_every_stack_learned_from_is_the_one_that_was_acted_on(agent, spy):
-    replay = {} if "rollout_steps" in SMALL[agent] else {"buffer_size": 20, "n_step": 3}
+    raw = {"normalize_observations": False}
+    replay = raw if "rollout_steps" in SMALL[agent] else {"buffer_size": 20, "n_step": 3}
     run_loop(agent, probe(agent, Counting), num_envs=2, frame_stack=4, total_steps=100, **replay)
     acted, read = spy
     counts = [np.asarray(acted[2 * time][0])[0, :, 0].tolist() for time in range(6)]

@@ -48,7 +48,7 @@ def train(agent, env=None, **settings):
 def first_params(agent, **settings):
     trainer = make_trainer(agent, control_env(agent), **settings)
     trainer.start()
-    return trainer.params()
+    return trainer.weights()["params"]
 
 
 def weights(params):
@@ -132,9 +132,10 @@ def test_a_network_is_the_torso_and_a_stored_run_makes_it_again(agent, tmp_path)
     assert_allclose(loaded.value(observations), run.policy().value(observations))
 
 
-def test_a_network_that_no_file_can_describe_is_asked_for_again(tmp_path):
+def test_a_network_that_no_file_can_describe_is_asked_for_once_its_export_is_gone(tmp_path):
     network = Net(activation=nn.gelu)
     run = train("dqn", network=network, out=tmp_path)
+    (tmp_path / "policy.rljax").unlink()
     with pytest.raises(UsageError, match=f"network {HERE}:<Net> has no name.*pass it again"):
         rljax.load(tmp_path).policy()
     loaded = rljax.load(tmp_path, network=network).policy()

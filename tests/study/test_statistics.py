@@ -40,4 +40,6 @@ def test_they_agree_with_rliable():
     for name, (value, low, high) in ours.items():
         expected = np.array(theirs[name])
         assert_allclose(value, expected[0], rtol=1e-9)
-        assert (abs([low, high] - expected[1:]) <= 0.1 * (expected[2] - expected[1])).all()
+        # A profile moves in steps of one run in 50.
+        tolerance = 0.021 if name == "profile" else 0.1 * (expected[2] - expected[1])
+        assert_allclose([low, high], expected[1:], atol=tolerance)
