@@ -8,6 +8,7 @@ dashboard, binds it to 127.0.0.1, and runs in a network namespace that has only 
 
 import json
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -76,7 +77,7 @@ if __name__ == "__main__":
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         os.execvp("unshare", ["unshare", "--net", "--map-root-user", sys.executable, __file__])
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    # The second is Ray's switch for staying on loopback, whatever the system.
-    os.environ |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    os.environ |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         main(Path(folder))

@@ -64,7 +64,7 @@ def _styles(names: Sequence[str]) -> dict[str, dict[str, Any]]:
 
 def _bars(axes: Any, estimates: Sequence[Estimate], colours: Sequence[Any]) -> None:
     value, low, high = np.array(estimates, float).T
-    places = np.arange(len(value))
+    places, axes.use_sticky_edges = np.arange(len(value)), False
     axes.barh(
         places,
         np.nan_to_num(high - low),
@@ -75,7 +75,6 @@ def _bars(axes: Any, estimates: Sequence[Estimate], colours: Sequence[Any]) -> N
     )
     axes.vlines(value, places - 0.3, places + 0.3, "black")
     axes.set_ylim(len(value) - 0.5, -0.5)
-    axes.use_sticky_edges = False
     axes.xaxis.set_major_locator(MaxNLocator(4))
 
 
@@ -175,8 +174,8 @@ def _panels(titles: Sequence[str], styles: dict, x: str, y: str, marks: str) -> 
     columns = min(len(titles), 3 if len(titles) <= 9 else 5)
     rows, zoom = math.ceil(len(titles) / columns), {1: 2.0, 2: 1.5, 3: 1.2}.get(columns, 0.85)
     width, longest = columns * _PANEL[0] * zoom + 0.4, max(map(len, styles))
-    across = max(1, int(width / (0.7 + 0.07 * longest)))
-    width, top = max(width, 0.7 + 0.07 * longest), 0.4 + 0.19 * math.ceil(len(styles) / across)
+    across = max(1, int(width / (0.6 + 0.066 * longest)))
+    width, top = max(width, 0.6 + 0.066 * longest), 0.4 + 0.19 * math.ceil(len(styles) / across)
     height = rows * _PANEL[1] * min(zoom, 1.5) + top + 0.3
     figure = Figure((width, height))
     edges = {

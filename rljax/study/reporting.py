@@ -29,7 +29,7 @@ _PAGE = """\
 body {{ font: 15px/1.5 system-ui, sans-serif; max-width: 72rem; margin: 2rem auto; padding: 0 1rem;
        color: #222; background: #fff }}
 h2 {{ margin-top: 2.5rem }} p {{ color: #555 }}
-img {{ max-width: 100% }} nav a {{ margin-right: 1rem }}
+img {{ max-width: 100% }} nav a {{ margin-right: 1rem; display: inline-block }}
 .wide {{ overflow: auto; max-height: 40rem }}
 table {{ border-collapse: collapse; font-variant-numeric: tabular-nums }}
 th, td {{ text-align: left; padding: .2rem 1.2rem .2rem 0; border-bottom: 1px solid #ddd }}
