@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from operator import attrgetter
 from typing import Any
@@ -13,12 +14,21 @@ def reference(thing: Any) -> str:
     """Text as it is, and else `module:name`, with the name in `<>` if it would not import."""
     if isinstance(thing, str):
         return thing
+    if isinstance(thing, partial):
+        module, _, name = reference(thing.func).partition(":")
+        pairs = (f"{key}={_plainly(value)}" for key, value in thing.keywords.items())
+        return f"{module}:<{name.strip('<>')}({', '.join([*map(_plainly, thing.args), *pairs])})>"
     module = getattr(thing, "__module__", type(thing).__module__)
     name = getattr(thing, "__qualname__", type(thing).__qualname__)
     with suppress(AttributeError, KeyError):
         if attrgetter(name)(sys.modules[module]) is thing:
             return f"{module}:{name}"
     return f"{module}:<{name.rpartition('.')[2].strip('<>')}>"
+
+
+def _plainly(value: Any) -> str:
+    """Text that is the same in every process, unlike an object's `repr`."""
+    return repr(value) if isinstance(value, int | float | str | None) else "..."
 
 
 def imported(thing: Any, role: str) -> Any:

@@ -52,7 +52,7 @@ class Simulators(ABC):
     Each takes the token that the call before it returned, which keeps them in order.
     """
 
-    stateless = False
+    can_be_saved = False
     """Whether the token holds all of the envs' state, so that a checkpoint can save it."""
 
     def __init__(self, size: int) -> None:

@@ -105,7 +105,7 @@ class _Env(NamedTuple):
 class JaxEnvs(Simulators):
     """`send` takes the step, and `recv` reads it from the token."""
 
-    stateless = True
+    can_be_saved = True
 
     def __init__(
         self,

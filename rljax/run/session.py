@@ -95,6 +95,9 @@ def run_session(
                 raise
         result = _result(host, members[0])
         display.conclude(result.summary, result.path)
+    logged = {key for episode in result.episodes for key in episode["info"]}
+    if result.episodes and (unseen := [key for key in run.log_info if key not in logged]):
+        warnings.warn(f"No episode had {unseen[0]!r} in its info.", RuntimeWarning, stacklevel=3)
     if failures := trainer.failures():
         message = f"Training failed for {'; '.join(map(str, failures))}."
         if len(failures) == len(trainer.seeds):

@@ -98,7 +98,7 @@ class Trainer:
             each = len(x) // len(self.seeds) if x.ndim else 0
             return x[seeds.start * each : seeds.stop * each] if each and len(self.shares) > 1 else x
 
-        saves_envs = self.envs.simulators.stateless and not np.asarray(self._handle.fault).any()
+        saves_envs = self.envs.simulators.can_be_saved and not np.asarray(self._handle.fault).any()
         yield from snapshot.parts(
             *jax.tree.map(share, (self.state, self._handle if saves_envs else None))
         )

@@ -19,6 +19,7 @@ from rljax.run.trees import fitted
 from rljax.run.warm_start import warm_weights
 
 _OWN = "seed", "num_seeds", "name", "warm_start", "warm_start_from"  # to each trial in a program
+_ROW_BYTES = 32  # about what a step stores besides its frame
 
 
 class Checker:
@@ -35,6 +36,8 @@ class Checker:
         `after` names the program of the trial that it starts from, which has not run yet.
         """
         stored, run = config.as_dict(), config.run
+        if run.wandb:
+            require_wandb()
         own_objects = [
             id(x) for x in (run.env, run.observation_function) if not isinstance(x, str | None)
         ]
@@ -80,12 +83,9 @@ class Checker:
 
 def _bytes_per_seed(config: Config, source: Source) -> int:
     """Of the frames that are stored. A user's own parts are also traced, to find their faults."""
-    agent, task = config.agent, config.task(source.spec, source.recipe.lanes)
-    if config.run.wandb:
-        require_wandb()
-    loop, inputs = loop_and_inputs([config], source)
-    rows, _ = task.ring_rows(loop.agent.capacity), loop.normalizer
+    agent, (loop, inputs) = config.agent, loop_and_inputs([config], source)
+    rows, _ = loop.task.ring_rows(loop.agent.capacity), loop.normalizer  # both check options
     if agent.replacements() or type(agent) not in AGENTS.values():
         jax.eval_shape(loop.init, *inputs)
     frames = jax.tree.map(lambda x: np.empty(x.shape, x.dtype), jax.tree.leaves(source.spec.frame))
-    return rows * task.num_envs * (tree_bytes(frames) + 32)
+    return rows * loop.task.num_envs * (tree_bytes(frames) + _ROW_BYTES)

@@ -49,9 +49,7 @@ class Planner:
         trials: dict[str, Trial] = {}
         before: list[Trial] = []
         for point in points(self._sweep):
-            before = list(self._at(point, before))
-            # A swept option that has no effect here would only repeat a trial.
-            before = [trials.setdefault(repr(trial.stored), trial) for trial in before]
+            before = [_kept(trial, trials) for trial in self._at(point, before)]
             if len(trials) > MAX_TRIALS:
                 raise UsageError(
                     f"With its seeds apart, this sweep has over {MAX_TRIALS:,} trials."
@@ -152,6 +150,17 @@ class Planner:
             for name in sections.keys() - self._used if kind not in self._overrides else ():
                 hint = did_you_mean(str(name), map(shown, swept))
                 raise UsageError(f"{key} has {name}, which is in no trial.{hint}")
+
+
+def _kept(trial: Trial, trials: dict[str, Trial]) -> Trial:
+    """A swept option that has no effect in a trial would only repeat an earlier one."""
+    kept = trials.setdefault(repr(trial.stored), trial)
+    if kept.program != trial.program:
+        raise UsageError(
+            f"{kept.path.name} and {trial.path.name} differ only in objects of the same name, "
+            "so their configs could not tell them apart. Define each with a name of its own."
+        )
+    return kept
 
 
 def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """From a sweep file to trials, without running any."""
 
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ from rljax.cli import main
 from rljax.run.config import Config
 from rljax.run.config_file import read_config
 from rljax.study import checks
+from tests.probes import Endless
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 BASE = {"name": "s", "agent": "dqn", "env": "CartPole-v1"}
@@ -110,6 +112,13 @@ def test_any_name_gives_a_folder_of_its_own_directly_under_out(tmp_path):
     assert list(tmp_path.iterdir()) == [tmp_path / "out"]
 
 
+def test_partial_functions_are_named_by_their_arguments(tmp_path):
+    envs = [partial(Endless, continuous=value) for value in (True, False)]
+    trials = plan(tmp_path, {"grid": {"env": envs}}, agent="ppo")
+    expected = [f"tests.probes:<Endless(continuous={value})>" for value in (True, False)]
+    assert [config["env"] for config in trials.values()] == expected
+
+
 def line(**settings):
     return {"interpolate": {"increments": 1, "settings": settings}}
 
@@ -122,6 +131,7 @@ def line(**settings):
         ({"grid": {"gama": [1]}}, {}, "Did you mean gamma"),
         ({"grid": {"gamma": 0.9}}, {}, "should be a valid list"),
         ({"grid": {"gamma": []}}, {}, "at least 1 item"),
+        ({"grid": {"env": [lambda: Endless(), lambda: Endless()]}}, {}, "tell them apart"),
         ({"gird": {}}, {}, "Did you mean grid"),
         ({"grid": {"temperature": [1, 2]}}, {}, "temperature has no effect"),
         ({"grid": {"buffer_size": [2e9]}}, {"total_steps": 2e9, "env": "Pong-v5"}, "needs about"),
