@@ -10,7 +10,7 @@ from jax import Array
 
 from rljax.envs.hosted import Host
 from rljax.envs.infos import Infos, by_env
-from rljax.envs.interface import Outcome, Simulators
+from rljax.envs.interface import NO_LIMIT, Outcome, Simulators
 from rljax.envs.spec import MASK_KEY, EnvSpec, Field, pick
 
 
@@ -83,39 +83,60 @@ class XlaPool(Simulators):
 
 
 class PoolHost(Host):
-    """Steps a pool from Python. Its threads still work while the device learns."""
+    """Steps a pool from Python. Its threads still work while the device learns.
+
+    `limit` is for an env that ignores envpool's own time limit, and otherwise `NO_LIMIT`.
+    """
 
     overlaps = True
 
-    def __init__(self, spec: EnvSpec, pool: Any, logged: Sequence[str], repeat: int) -> None:
-        self._spec, self._pool, self._logged, self._repeat = spec, pool, logged, repeat
+    def __init__(
+        self, spec: EnvSpec, pool: Any, logged: Sequence[str], repeat: int, limit: int
+    ) -> None:
+        self._spec, self._pool, self._logged = spec, pool, logged
+        self._repeat, self._limit = repeat, limit
 
     def start(self, action: np.ndarray | None) -> None:
         self._action = action
         if action is None:
+            self._cut = np.zeros(0, int)  # the envs that we truncated, and must reset ourselves
             self._pool.async_reset()
-        else:
+        elif not len(self._cut):
             self._pool.send(action)
 
     def wait(self) -> tuple[Outcome, Infos]:
-        step = self._pool.recv()
-        if self._repeat > 1 and self._action is not None:
-            step = self._repeated(jax.tree.map(np.array, step), self._action)
+        step = self._step if len(self._cut) else self._pool.recv()
+        if self._repeat > 1 or self._limit < NO_LIMIT:
+            self._step: tuple = self._finished(jax.tree.map(np.array, step))
+            step = self._step
         envs = range(len(step[1])) if self._logged else ()
         infos = by_env({key: step[-1][key] for key in self._logged}, envs)
         return _outcome(self._spec, step), infos
 
-    def _repeated(self, step: tuple, action: np.ndarray) -> tuple:
+    def _finished(self, step: tuple) -> tuple:
         """Steps only the envs that are within an episode. A whole pool would run past its ends."""
         _, rewards, terminated, truncated, info = step
-        for _ in range(self._repeat - 1):
-            ids = np.flatnonzero(~(terminated | truncated) & (info["elapsed_step"] > 0))
-            if not len(ids):
-                break
-            earned, part = rewards[ids], self._pool.step(action[ids], ids)
+
+        def put(ids: np.ndarray, part: tuple) -> None:
             for whole, new in zip(jax.tree.leaves(step), jax.tree.leaves(part), strict=True):
                 whole[ids] = new
+
+        def advance(ids: np.ndarray) -> None:
+            if len(ids) and self._action is not None:
+                put(ids, self._pool.step(self._action[ids], ids))
+
+        if len(self._cut):
+            advance(np.setdiff1d(np.arange(len(rewards)), self._cut))
+            observation, reset_info = self._pool.reset(self._cut.astype(np.int32))
+            put(self._cut, (observation, 0, False, False, reset_info))
+        time = info["elapsed_step"]
+        for _ in range(self._repeat - 1):
+            ids = np.flatnonzero(~(terminated | truncated) & (time > 0) & (time < self._limit))
+            earned = rewards[ids]
+            advance(ids)
             rewards[ids] += earned
+        self._cut = np.flatnonzero(~(terminated | truncated) & (time >= self._limit))
+        truncated[self._cut] = True
         return step
 
     def render(self) -> np.ndarray | None:

@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -24,6 +25,8 @@ from rljax.envs.spec import EnvSpec, Field
 from rljax.errors import UsageError
 
 MAX_ATARI_ENVS = 4_096
+# Other families, and envs without a limit of their own, ignore envpool's max_episode_steps.
+_OBEY_LIMITS = "atari", "box2d", "classic_control", "craftax", "minigrid", "mujoco", "toy_text"
 
 
 def _envpool() -> ModuleType:
@@ -50,8 +53,9 @@ def envpool_family(env_id: str) -> str:
 
 
 def envpool_recipe(env_id: str, options: EnvOptions) -> Recipe:
-    is_atari, (given, limit) = envpool_family(env_id) == "atari", options.constructor_options()
-    given = checked_options(env_id, _envpool().make_spec(env_id).config._asdict(), given, is_atari)
+    family, (given, limit) = envpool_family(env_id), options.constructor_options()
+    defaults, is_atari = _pool_spec(env_id, {}).config, family == "atari"
+    given = checked_options(env_id, defaults._asdict(), given, is_atari)
     protocol, native = atari.settings(options) if is_atari else ("", {})
     settings = native | given | ({"max_episode_steps": limit} if limit else {})
     pool_spec = _pool_spec(env_id, settings)
@@ -59,41 +63,52 @@ def envpool_recipe(env_id: str, options: EnvOptions) -> Recipe:
     info_keys = tuple(_info(pool_spec))
     refuse_missing(options.label, options.log_info, info_keys)
     repeat = 1 if is_atari else options.action_repeat
-    in_xla = options.backend != "envpool-callback" and repeat == 1 and xla_calls_work(pool_spec)
+    obeys_limits = family in _OBEY_LIMITS and defaults.max_episode_steps < NO_LIMIT
+
+    def our_limit(use: Use) -> int:
+        steps = use.limit(config.max_episode_steps, repeat)
+        return NO_LIMIT if obeys_limits or steps == defaults.max_episode_steps else steps
+
+    def in_xla(use: Use) -> bool:
+        # Some envs draw from what Python last received.
+        needs_host = use.render or repeat > 1 or our_limit(use) < NO_LIMIT
+        return (
+            options.backend != "envpool-callback" and not needs_host and xla_calls_work(pool_spec)
+        )
 
     def make(seeds: Sequence[int], use: Use) -> Simulators:
         own = {"max_episode_steps": use.limit(config.max_episode_steps, repeat)}
-        if "num_threads" in settings:  # envpool's queue has room to stop only one thread per env
-            own["num_threads"] = min(settings["num_threads"], len(seeds))
-        drawn = "rgb_array" if use.render and _can_render(env_id) else None
-        pool = _envpool().make(
-            env_id,
-            "gymnasium",
-            num_envs=len(seeds),
-            seed=seeds,
-            render_mode=drawn,
-            **settings | own,
-        )
-        with warnings.catch_warnings(action="ignore"):
-            _ = pool.observation_space, pool.action_space  # or they would warn at the first step
+        pool = _pool(env_id, settings | own, seeds, use.render)
         logged = () if use.evaluating else options.log_info
         envs: Simulators = (
             XlaPool(spec, pool, logged)
-            if in_xla and not drawn  # some draw from what Python last received
-            else Hosted(spec, len(seeds), PoolHost(spec, pool, logged, repeat))
+            if in_xla(use)
+            else Hosted(spec, len(seeds), PoolHost(spec, pool, logged, repeat, our_limit(use)))
         )
         serves = is_atari and use.evaluating and atari.needs_serving(config)
         return atari.Serving(envs) if serves else envs
 
     own_limit = config.max_episode_steps if config.max_episode_steps < NO_LIMIT else None
-    backend: Any = "envpool" if in_xla else "envpool-callback"
-    recipe = Recipe(spec, backend, make, own_limit, lambda: known_names(env_id), info_keys)
+    backend: Any = "envpool" if in_xla(Use()) else "envpool-callback"
+    recipe = Recipe(spec, backend, make, own_limit, partial(known_names, env_id), info_keys)
     if not is_atari:
         return recipe
     changed = "".join(f", {name} {value}" for name, value in given.items())
     note = f"{protocol} Atari protocol, action_repeat {options.action_repeat}{changed}"
-    names = lambda: atari.action_names(config)  # noqa: E731
+    names = partial(atari.action_names, config)
     return replace(recipe, action_names=names, notes=(note,), max_envs=MAX_ATARI_ENVS)
+
+
+def _pool(env_id: str, settings: dict[str, Any], seeds: Sequence[int], render: bool) -> Any:
+    own: dict[str, Any] = {"num_envs": len(seeds), "seed": seeds}
+    if "num_threads" in settings:  # envpool's queue has room to stop only one thread per env
+        own["num_threads"] = min(settings["num_threads"], len(seeds))
+    if render and _can_render(env_id):
+        own["render_mode"] = "rgb_array"
+    pool = _envpool().make(env_id, "gymnasium", **settings | own)
+    with warnings.catch_warnings(action="ignore"):
+        _ = pool.observation_space, pool.action_space  # or they would warn at the first step
+    return pool
 
 
 def _pool_spec(env_id: str, settings: dict[str, Any]) -> Any:
@@ -104,6 +119,8 @@ def _pool_spec(env_id: str, settings: dict[str, Any]) -> Any:
         )
     try:
         pool_spec = _envpool().make_spec(env_id, **settings)
+    except ImportError as error:  # some families need system libraries of their own
+        raise UsageError(f"{env_id} cannot run here. {error}") from None
     except (RuntimeError, ValueError) as error:
         raise UsageError(f"{env_id} refuses its env_options: {error}.") from None
     if pool_spec.config.max_num_players > 1:

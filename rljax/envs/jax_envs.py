@@ -29,9 +29,11 @@ class JaxEnv:
         self._reset, self._step = (env.reset_env, env.step_env) if plain else (env.reset, env.step)
         self._plain, self._relaxed = plain, None
         if _LIMIT in self.parameter_names(params):
-            self.limit = limit or int(getattr(params, _LIMIT))
-            self.params = dataclasses.replace(params, **{_LIMIT: self.limit})
-            self._relaxed = dataclasses.replace(params, **{_LIMIT: self.limit + 1})
+            own = getattr(params, _LIMIT)
+            self.limit = limit or int(own)
+            typed = 0 * own + self.limit  # an env may rely on its being a float
+            self.params = dataclasses.replace(params, **{_LIMIT: typed})
+            self._relaxed = dataclasses.replace(params, **{_LIMIT: typed + 1})
 
     @staticmethod
     def parameter_names(params: Any) -> list[str]:

@@ -1,6 +1,7 @@
 """Groups of Gymnasium envs in worker processes, which step while the device learns."""
 
 import multiprocessing
+import os
 import signal
 import sys
 import traceback
@@ -112,6 +113,8 @@ class _Worker(gymnasium.Env):
     def close(self) -> None:
         if self._group:
             self._group.close()
+        if (parent := multiprocessing.parent_process()) and not parent.is_alive():
+            os._exit(1)  # it was killed, and there is no one to read a traceback
 
     def _open(self) -> Group:
         # Ctrl-C reaches the whole process group, but it is the parent that saves and stops.

@@ -1,11 +1,13 @@
 """Checkpoints: folders of Orbax trees, with a record in JSON that holds each file's checksum."""
 
 import json
+import logging
 import re
 import shutil
 import warnings
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -123,7 +125,15 @@ def _text_checksum(record: dict[str, Any]) -> int:
     return zlib.crc32(json.dumps(record, sort_keys=True).encode())
 
 
-def _orbax() -> Any:
+@contextmanager
+def _orbax() -> Iterator[Any]:
+    """Each of its threads would log the error that it also raises."""
     from orbax.checkpoint import PyTreeCheckpointer
 
-    return PyTreeCheckpointer()
+    log = logging.getLogger("absl")
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        with PyTreeCheckpointer() as checkpointer:
+            yield checkpointer
+    finally:
+        log.disabled = was_disabled

@@ -162,7 +162,7 @@ def _telling(rivals: list[Cell]) -> list[str]:
 
     every = dict.fromkeys(name for cell in rivals for name in cell.config)
     varying = [name for name in every if kinds([name]) > 1]
-    names = [name for name in ("agent", "preset") if name in varying]
+    names: list[str] = [name for name in ("agent", "preset") if name in varying]
     # Each agent and preset brings its own values, so only what varies under one of them counts.
     groups = defaultdict(list)
     for cell in rivals if names else ():

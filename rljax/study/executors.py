@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from functools import partial
@@ -44,13 +44,13 @@ def can_be_sent(pieces: Sequence[Piece]) -> bool:
     return False
 
 
-def in_this_process(pieces: Sequence[Piece]) -> Iterator[Piece]:
+def in_this_process(pieces: Sequence[Piece]) -> Generator[Piece, None, None]:
     for piece in pieces:
         run_piece(piece)
         yield piece
 
 
-def in_processes(pieces: Sequence[Piece], workers: int | None) -> Iterator[Piece]:
+def in_processes(pieces: Sequence[Piece], workers: int | None) -> Generator[Piece, None, None]:
     """A process for each piece, so that a crash ends only that."""
     free: queue.SimpleQueue[Slot] = queue.SimpleQueue()
     slots, stop = _slots(pieces, workers), threading.Event()
@@ -142,7 +142,7 @@ def require_ray() -> None:
         raise UsageError("ray needs the extra of that name: pip install '.[ray]'")
 
 
-def on_ray(pieces: Sequence[Piece], address: str) -> Iterator[Piece]:
+def on_ray(pieces: Sequence[Piece], address: str) -> Generator[Piece, None, None]:
     """Each piece gets a GPU if the cluster has any. One whose node is lost resumes on another."""
     import ray
 

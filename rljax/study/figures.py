@@ -18,7 +18,7 @@ from rljax.study.cells import Cell
 from rljax.study.names import shown
 from rljax.study.statistics import INTERVAL, Estimate
 
-STYLE = {
+STYLE: Any = {
     "text.parse_math": False,  # or a name with two dollar signs would be a formula
     "font.size": 9,
     "axes.titlesize": 9,

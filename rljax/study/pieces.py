@@ -2,7 +2,6 @@
 
 import json
 import traceback
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -28,7 +27,8 @@ def pieces(trials: Sequence[Trial]) -> list[Piece]:
         roots[trial.path] = roots[trial.after] if trial.after else trial.path
         chains.setdefault(roots[trial.path], []).append(trial)
     groups: dict[tuple, list[list[Trial]]] = {}
-    found, seeds = [], defaultdict(int)
+    seeds: dict[tuple, int] = {}
+    found = []
     for chain in chains.values():
         key, count = tuple(trial.program for trial in chain), chain[0].stored["num_seeds"]
         # Seeds that were given folders of their own are meant for processes of their own.

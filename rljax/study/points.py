@@ -73,8 +73,8 @@ def interpolated(line: Interpolate, step: int, is_whole: Callable[[str], bool | 
     last = line.increments if isinstance(line.increments, int) else line.increments[-1]
     share = Fraction(step, last or 1)
     return {
-        name: _between(name, *ends, share, is_whole(name))
-        for name, ends in spelled(line.settings).items()
+        name: _between(name, a, b, share, is_whole(name))
+        for name, (a, b) in spelled(line.settings).items()
     }
 
 
@@ -84,7 +84,7 @@ class _Ends(Options):
 
 def _between(name: str, a: Any, b: Any, share: Fraction, whole: bool | None) -> Any:
     if isinstance(a, list | tuple) and isinstance(b, list | tuple) and len(a) == len(b):
-        return [_between(name, *pair, share, whole) for pair in zip(a, b, strict=True)]
+        return [_between(name, x, y, share, whole) for x, y in zip(a, b, strict=True)]
     try:
         start, end = (Fraction(str(x)) for x in _Ends(ends=(a, b)).ends)
     except UsageError:

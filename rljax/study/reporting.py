@@ -86,7 +86,8 @@ def _contents(folders: Folders, formats: Sequence[str]) -> tuple[dict[str, bytes
     from rljax.study.analysis import Analysis
 
     analysis, files = Analysis(read_cells(folders)), {}
-    titles, parts = dict(_TITLES), {name: [] for name in _TITLES}
+    titles = dict(_TITLES)
+    parts: dict[str, list[str]] = {name: [] for name in titles}
     with matplotlib.rc_context(figures.STYLE):
         for name, drawn in figures.figures(analysis):
             for kind in "svg", *(x for x in formats if x not in tables.FORMATS):

@@ -47,7 +47,7 @@ def _returns(analysis: Analysis) -> Table:
     rows, any_game = [], any(map(human_range, analysis.by_env))
     for cell in analysis.cells:
         mean = statistics.mean_of_seeds(cell.scores) if cell.finished else None
-        row = {
+        row: dict[str, Any] = {
             "env": cell.env,
             "method": cell.method,
             "seeds": f"{len(cell.finished)} of {len(cell.seeds)}",

@@ -42,7 +42,8 @@ class Planner:
         self._special = {
             key: _mapping(key, base.pop(key, None)) for key in ("per_agent", "per_env")
         }
-        self._base, self._used = _nested(base), set()
+        self._base = _nested(base)
+        self._used: set[str] = set()
         self._idle: dict[str, UsageError] = {}
         self._effective: set[str] = set()
         self._refuse_clashes()

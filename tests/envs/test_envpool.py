@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from rljax import UsageError
 from rljax.envs import EnvOptions, Source
 from rljax.run.env_seeds import TRAINING, env_seeds
+from tests.backends import drive
 from tests.harness import envpool_backends, run_loop
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*precision lowered")
@@ -89,6 +90,36 @@ def test_logged_returns_are_the_raw_score_of_whole_games(backend, env, limit):
         assert_array_equal(np.flatnonzero(ended.lengths[:, 0, index]), ends)
         assert_allclose(ended.returns[ends, 0, index], scores)
         assert_array_equal(ended.lengths[ends, 0, index], info["elapsed_step"][ends, index])
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        "LunarLander-v3",
+        "MiniGrid-Empty-5x5-v0",
+        "Taxi-v3",
+        "CheetahRun-v1",
+        "CliffWalking-v1",
+        "Highway-v0",
+        "Game2048-v1",
+    ],
+)
+def test_the_time_limit_holds_whether_or_not_envpool_obeys_it(env):
+    timestep, *_ = drive({"env": env, "max_episode_steps": 2}, 7, size=2)
+    assert timestep.first.T.tolist() == [[True, False, False] * 2 + [True]] * 2
+    assert timestep.truncated.T.tolist() == [[False, False, True] * 2 + [False]] * 2
+
+
+def test_envs_that_we_truncate_are_reset_while_the_others_step():
+    settings = {"env": "CliffWalkingSlippery-v1", "action_repeat": 2}
+    timestep, *_ = drive(settings, 8, size=16, step_cap=3)
+    assert timestep.truncated.all(1).tolist() == [False, False, False, True] * 2
+    assert (timestep.observation[4] == 36).all(), "the start"
+    timestep, *_ = drive({"env": "Highway-v0", "max_episode_steps": 9}, 40, size=8, action=3)
+    assert (timestep.terminated.any(), timestep.truncated.any()) == (True, True)
+    starts = [np.flatnonzero(column) for column in timestep.first.T]
+    assert max(np.diff(own).max() for own in starts) == 9 + 1
+    assert_array_equal(timestep.first[1:], (timestep.terminated | timestep.truncated)[:-1])
 
 
 def test_envpool_resets_on_the_step_after_an_episode_ends():
