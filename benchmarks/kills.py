@@ -35,7 +35,7 @@ def start(*arguments: object) -> subprocess.Popen:
 
 
 def kill(process: subprocess.Popen, folder: Path, in_a_save: bool, dice: random.Random) -> bool:
-    """Whether it was still running. Half of the other kills fall in its start-up."""
+    """Whether it was still running."""
     saving = folder / "checkpoints" / ".partial"
     while not (folder / "config.yaml").exists():
         time.sleep(0.01)
@@ -79,9 +79,10 @@ def main() -> None:
             folder, env = Path(scratch, str(runs)), ENVS[runs % 2]
             process = start("train", "dqn", "--env", env, *SETTINGS.split(), "--out", folder)
             for _ in range(min(5, arguments.kills - kills)):
+                since = time.time()
                 if kill(process, folder, kills % 2 == 1, dice):
                     kills += 1
-                    torn_saves += (folder / "checkpoints" / ".partial").exists()
+                    torn_saves += _newer(folder / "checkpoints" / ".partial", since)
                 process = start("resume", folder)
             assert not process.wait()
             rows, state = contents(folder)

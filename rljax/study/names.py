@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -31,7 +32,7 @@ def folder_name(name: str, increment: int | None, grid: Mapping[str, Any], taken
     for key, value in grid.items():
         bare = key in ("agent", "env")
         parts.append(shown(value) if bare else f"{key.rpartition('.')[2]}={shown(value)}")
-    whole = "-".join(parts)
+    whole = unicodedata.normalize("NFC", "-".join(parts))
     safe = re.sub(r"[^\w.,=+-]", "_", whole).strip(".-") or "trial"
     if len(safe.encode()) > _LONGEST or safe.casefold() in taken or SEED_SUFFIX.search(safe):
         digest = hashlib.sha256(json.dumps(whole).encode()).hexdigest()[:8]

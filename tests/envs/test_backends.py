@@ -7,6 +7,7 @@ from itertools import cycle
 
 import envpool
 import gymnasium
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -15,9 +16,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import rljax
 from rljax import UsageError
-from rljax.envs import EnvOptions, Source
+from rljax.envs import EnvOptions, Source, callbacks
 from tests.backends import SINGLE, VECTOR, Gymnax, Host, Params, Rule, drive, hosted
-from tests.harness import SMALL, envpool_backends, make_trainer, train
+from tests.harness import SMALL, assert_trees_equal, envpool_backends, make_trainer, train
 
 
 class Six(Rule):
@@ -307,3 +308,18 @@ def test_a_natively_vectorised_env_sets_the_number_of_envs_and_stays_open():
     envs = gymnasium.make_vec("CartPole-v1", 6, vectorization_mode="vector_entry_point")
     run = rljax.train("dqn", envs, num_seeds=2, total_steps=60, max_episode_steps=7, progress=False)
     assert (run.config["num_envs"], run.summary["eval_returns"], envs.closed) == (3, [7, 7], False)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        hosted("gymnasium", Uneven()),
+        hosted("jax", Uneven()) | {"log_info": ["left"]},
+        {"env": "CartPole-v1", "backend": "envpool-callback"},
+    ],
+)
+def test_the_callbacks_for_accelerators_give_the_same(settings, monkeypatch):
+    expected = drive(settings, 30, size=2)[0]
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.delattr(callbacks, "buffer_callback")
+    assert_trees_equal(drive(settings, 30, size=2)[0], expected)
