@@ -12,7 +12,7 @@ from typing import Any
 import cloudpickle
 from gymnasium.vector import SyncVectorEnv, VectorEnv
 
-from rljax.envs import replies, trials, vector
+from rljax.envs import random_play, replies, vector
 from rljax.envs.action_names import known_names, own_names, with_subset
 from rljax.envs.actions import ContinuousActions
 from rljax.envs.constructor import Constructor
@@ -40,7 +40,7 @@ def gymnasium_recipe(example: Any, constructor: Constructor, options: EnvOptions
         timed = with_subset(maker.spec, options.actions, lambda: maker.names)
         host = maker.host(example, range(maker.size or 1), maker.rules(Use())._replace(owned=False))
         with closing(host):
-            maker.workers = _workers(trials.step_time(host, timed), maker, options)
+            maker.workers = _workers(random_play.step_time(host, timed), maker, options)
     recipe = Recipe(maker.spec, "gymnasium", maker.make, maker.limit, lambda: maker.names)
     recipe = replace(recipe, info_keys=tuple(maker.info))
     if maker.size:
@@ -48,7 +48,9 @@ def gymnasium_recipe(example: Any, constructor: Constructor, options: EnvOptions
         shape = {"size": maker.size, "lanes": maker.lanes, "reusable": not constructor.ready}
         return replace(recipe, notes=notes * (maker.lanes - 1), **shape)
     backend: Any = "gymnasium-async" if maker.workers else "gymnasium"
-    return replace(recipe, backend=backend, problems=partial(trials.problems, constructor, timed))
+    return replace(
+        recipe, backend=backend, problems=partial(random_play.problems, constructor, timed)
+    )
 
 
 class _Maker:
@@ -115,7 +117,7 @@ class _Maker:
         return None
 
 
-def _workers(step: trials.StepTime, maker: _Maker, options: EnvOptions) -> int:
+def _workers(step: random_play.StepTime, maker: _Maker, options: EnvOptions) -> int:
     """One for each core, or more if the env mostly waits. 0 keeps the envs in this process."""
     if options.backend == "gymnasium":
         if options.num_workers:

@@ -60,10 +60,8 @@ class VectorHost(Host):
         self._mode, self._size = autoreset_mode(self._name, envs), envs.num_envs
         self._lanes = lanes(self._mode)
         # While a thread waits for its workers, the device learns.
-        self.overlaps, self._thread = (
-            isinstance(envs.unwrapped, AsyncVectorEnv),
-            ThreadPoolExecutor(1),
-        )
+        self.overlaps = isinstance(envs.unwrapped, AsyncVectorEnv)
+        self._thread = ThreadPoolExecutor(1)
         self._outcome = blank(rules.spec, self._lanes * self._size)
         buffers = jax.tree.leaves(self._outcome.observation)
         self._parts = list(zip(fields(rules.spec.raw), buffers, strict=True))

@@ -29,11 +29,11 @@ class Actor(NamedTuple):
         return cls(agent.memory.size, act)
 
 
-def weight_shapes(options: AgentOptions, task: Task, seeds: int) -> Any:
-    """The structure and shapes of the weights of so many seeds."""
+def weight_shapes(options: AgentOptions, task: Task) -> Any:
+    """The structure and shapes of a run's weights, with an axis of one seed."""
 
     def weights(key: Array) -> Any:
         params = options.build(task).init(key).params
         return {"params": params, "moments": Normalizer(options, task.spec).init()}
 
-    return jax.eval_shape(lambda: jax.vmap(weights)(jax.random.split(jax.random.key(0), seeds)))
+    return jax.eval_shape(lambda: jax.vmap(weights)(jax.random.split(jax.random.key(0), 1)))

@@ -66,7 +66,8 @@ class Programs:
 
         def exported(function: Callable, *arguments: Any) -> export.Exported:
             with _without_source_paths():
-                return export.export(jax.jit(function), platforms=PLATFORMS)(*arguments)
+                made = export.export(jax.jit(function), platforms=PLATFORMS)(*arguments)
+            return export.deserialize(made.serialize())  # which not every export can be
 
         raw = [batch(x.dtype, spec.stack, *x.shape) for x in jax.tree.leaves(spec.raw)]
         mask = None

@@ -36,7 +36,7 @@ class Exporter:
         if not self._made:
             try:
                 self._made.append(Programs.of(self.spec, weights, *self._functions))
-            except (ValueError, NotImplementedError) as error:  # a callback in the network, say
+            except Exception as error:  # a callback in the network, say, which must not end the run
                 self._made.append(None)
                 warnings.warn(
                     f"jax cannot export this policy: {error}", RuntimeWarning, stacklevel=2

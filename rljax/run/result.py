@@ -153,10 +153,7 @@ class Run:
         names = {*kind.model_fields, *RunOptions.model_fields} - {"loss", "optimizer"}
         config = Config.exactly(kind, {name: values[name] for name in values if name in names})
         task = config.task(self.spec)
-        actor, like = (
-            Actor.of(config.agent, task),
-            weight_shapes(config.agent, task, config.run.num_seeds),
-        )
+        actor, like = Actor.of(config.agent, task), weight_shapes(config.agent, task)
         fitted(like, self.weights, "What this run learned")
         rebuilt = Actor(
             actor.memory_size, lambda x, *rest: actor.act(filled(like, named(x)), *rest)

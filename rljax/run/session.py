@@ -82,6 +82,7 @@ def run_session(
                     share.recorder.open()
             except BaseException:
                 if creates:  # a run that cannot start leaves the folder free
+                    creates.metrics.unlink(missing_ok=True)
                     creates.config.unlink()
                 raise
             interruptions = stack.enter_context(deferred_signals())

@@ -51,9 +51,9 @@ class Checker:
         if program not in self._built:
             self._built[program] = config, source, _bytes_per_seed(config, source)
         if run.warm_start is not None:
-            like = self._weights(program, run.num_seeds)
+            like = self._weights(program)
             if after:
-                fitted(like, self._weights(after, run.num_seeds), "The increment before")
+                fitted(like, self._weights(after), "The increment before")
             else:
                 warm_weights(run, like)
         return config, program, run.num_seeds * self._built[program][2]
@@ -65,9 +65,9 @@ class Checker:
                 f"{total_bytes() / 1e9:,.1f} GB."
             )
 
-    def _weights(self, program: str, seeds: int) -> Any:
+    def _weights(self, program: str) -> Any:
         config, source, _ = self._built[program]
-        return weight_shapes(config.agent, config.task(source.spec), seeds)
+        return weight_shapes(config.agent, config.task(source.spec))
 
     def _program(self, config: Config, source: Source, env: str) -> str:
         """Evaluation is not traced, so a user's agent shares a program only between its seeds."""
