@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import flax.linen as nn
 import imageio.v2 as imageio
 import jax
 import numpy as np
@@ -97,3 +98,13 @@ def test_a_file_that_cannot_be_read_is_named_and_can_be_made_again(tmp_path):
     for name, message in ("config.yaml", "not a policy file"), ("nothing", "No such file"):
         with pytest.raises(UsageError, match=message):
             rljax.load_policy(tmp_path / name)
+
+
+def test_a_network_that_cannot_be_exported_still_trains_and_loads(tmp_path):
+    class Talking(nn.Module):
+        def __call__(self, x):
+            return jax.pure_callback(np.asarray, x, x, vmap_method="expand_dims")
+
+    with pytest.warns(RuntimeWarning, match="cannot export"):
+        train("pqn", "CartPole-v1", network=Talking(), total_steps=8, out=tmp_path)
+    assert rljax.load(tmp_path, network=Talking()).policy()(np.zeros((1, 4))).shape == (1,)
