@@ -40,7 +40,9 @@ class Optimizer:
     ) -> tuple[Any, optax.OptState, Metrics]:
         """Descend `loss(params) -> (loss, metrics)`. Adds the loss and gradient norm to those."""
         (value, metrics), grads = jax.value_and_grad(loss, has_aux=True)(params)
-        norm, most = optax.tree.norm(grads), self._options.max_grad_norm
+        # Without the barrier XLA:CPU writes out every square before it sums them.
+        norm = optax.tree.norm(jax.lax.optimization_barrier(grads))
+        most = self._options.max_grad_norm
         if most is not None and not self._custom:
             grads = optax.tree.scale(most / jnp.maximum(norm, most), grads)
         updates, state = self._at(step).update(grads, state, params)

@@ -101,6 +101,16 @@ class ReplayQ(QOptions, ReplayOptions):
             return idle | dict.fromkeys(self.of_exploration, "while noisy does the exploring")
         return idle | {"noisy_sigma": "unless noisy is on"}
 
+    def _moved(self, target: Any, params: Any, round: Array, updates: int) -> Any:
+        """The target network after a round, in which it may move several times or not at all."""
+        done, period = round * updates, self.target_update_period
+        moves = (done + updates) // period - done // period
+
+        def moved() -> Any:
+            return optax.incremental_update(params, target, 1 - (1 - self.tau) ** moves)
+
+        return moved() if period <= updates else lax.cond(moves > 0, moved, lambda: target)
+
     def build(self, task: Task) -> Agent:
         network, optimizer = self.q_network(task), Optimizer(self, task)
         cadence, capacity = self.cadence(task, self.updates_per_round), self.capacity(task)
@@ -170,10 +180,7 @@ class ReplayQ(QOptions, ReplayOptions):
                 ring, batch.index, priority, self.n_step, self.priority_alpha
             )
 
-            done, period = round * cadence.updates, self.target_update_period
-            moves = (done + cadence.updates) // period - done // period
-            share = 1 - (1 - self.tau) ** moves
-            target_params = optax.incremental_update(params, state.target_params, share)
+            target_params = self._moved(state.target_params, params, round, cadence.updates)
             state = QState(params, target_params, opt_state, priorities)
             return state, jax.tree.map(jnp.mean, metrics)
 

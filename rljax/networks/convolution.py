@@ -17,6 +17,7 @@ class Convolution(nn.Module):
     stride: int
     dtype: DTypeLike = jnp.float32  # of the arithmetic; parameters are always float32
     input_scale: float = 1.0
+    planar: bool = False  # whether `x` lies in memory one channel after another, as frames do
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
@@ -24,25 +25,34 @@ class Convolution(nn.Module):
         shape = self.size, self.size, x.shape[-1], self.features
         kernel = self.param("kernel", nn.initializers.he_uniform(), shape, jnp.float32)
         bias = self.param("bias", nn.initializers.zeros, (self.features,), jnp.float32)
-        kernel = _cells(kernel.reshape(1, self.size, self.size, -1), self.stride)
-        kernel = kernel.reshape(*kernel.shape[1:3], -1, self.features) * self.input_scale
+        kernel = jnp.moveaxis(self._cells(jnp.moveaxis(kernel, -1, 0)), 0, -1) * self.input_scale
         # Without the barrier XLA repeats all that leads here once for each slice in `_windows`.
-        cells = lax.optimization_barrier(_cells(x, self.stride).astype(self.dtype))
+        cells = lax.optimization_barrier(self._cells(x).astype(self.dtype))
         return _convolve(cells, kernel, bias)
 
+    def _cells(self, x: Array) -> Array:
+        """Fold each `stride` x `stride` block of pixels into one, which makes the stride 1.
 
-def _cells(x: Array, stride: int) -> Array:
-    """Fold each `stride` x `stride` block of pixels into one, which makes the stride 1."""
-    batch, rows, columns = len(x), x.shape[1] // stride, x.shape[2] // stride
-    x = x[:, : rows * stride, : columns * stride].reshape(batch, rows, stride, columns, stride, -1)
-    return x.swapaxes(2, 3).reshape(batch, rows, columns, -1)
+        Within a cell the numbers keep their order in memory, so that they move in runs.
+        """
+        stride = self.stride
+        batch, rows, columns = len(x), x.shape[1] // stride, x.shape[2] // stride
+        x = x[:, : rows * stride, : columns * stride]
+        x = x.reshape(batch, rows, stride, columns, stride, -1)
+        within = (5, 2, 4) if self.planar else (2, 4, 5)
+        return x.transpose(0, 1, 3, *within).reshape(batch, rows, columns, -1)
 
 
 def _windows(x: Array, span: int) -> Array:
     """Each `span` x `span` window, flattened into the last axis."""
     rows, columns = x.shape[1] - span + 1, x.shape[2] - span + 1
     corners = [(i, j) for i in range(span) for j in range(span)]
-    return jnp.concatenate([x[:, i : i + rows, j : j + columns] for i, j in corners], -1)
+    windows, *others = (x[:, i : i + rows, j : j + columns, None] for i, j in corners)
+    # XLA:CPU makes one pass of these selections, in a quarter of the time of a concatenation.
+    places = jnp.arange(len(corners)).reshape(1, 1, 1, -1, 1)
+    for place, other in enumerate(others, 1):
+        windows = jnp.where(places == place, other, windows)
+    return lax.optimization_barrier(windows).reshape(len(x), rows, columns, -1)
 
 
 def _matrix(x: Array) -> Array:

@@ -7,7 +7,7 @@ from jax import Array, lax
 from jax.typing import DTypeLike
 
 # Rounding a whole kernel costs more than it saves on fewer rows than this.
-_FEWEST_ROWS_TO_ROUND = 16
+_FEWEST_ROWS_TO_ROUND = 64
 
 
 class Dense(nn.Module):
@@ -22,9 +22,8 @@ class Dense(nn.Module):
     def __call__(self, x: Array) -> Array:
         kernel = self.param("kernel", self.kernel_init, (x.shape[-1], self.features), jnp.float32)
         bias = self.param("bias", self.bias_init, (self.features,), jnp.float32)
-        rows = x.reshape(-1, x.shape[-1])
-        dtype = self.dtype if len(rows) >= _FEWEST_ROWS_TO_ROUND else jnp.float32
-        return _affine(rows.astype(dtype), kernel, bias).reshape(*x.shape[:-1], self.features)
+        rows = x.reshape(-1, x.shape[-1]).astype(self.dtype)
+        return _affine(rows, kernel, bias).reshape(*x.shape[:-1], self.features)
 
 
 class NoisyDense(nn.Module):
@@ -54,7 +53,13 @@ class NoisyDense(nn.Module):
 
 
 def affine(x: Array, kernel: Array, bias: Array) -> Array:
-    return x @ kernel.astype(x.dtype) + bias[None].astype(x.dtype)
+    return _times(x, kernel, 0) + bias[None].astype(x.dtype)
+
+
+def _times(x: Array, kernel: Array, axis: int) -> Array:
+    """Contract the rows of `x` with that axis of `kernel`. The result has the dtype of `x`."""
+    dtype = x.dtype if len(x) >= _FEWEST_ROWS_TO_ROUND else jnp.float32
+    return jnp.tensordot(x.astype(dtype), kernel.astype(dtype), (1, axis)).astype(x.dtype)
 
 
 def parameter_grads(x: Array, grad: Array) -> tuple[Array, Array]:
@@ -62,14 +67,14 @@ def parameter_grads(x: Array, grad: Array) -> tuple[Array, Array]:
     # JAX's own rule gives the kernel's gradient transposed. Under `vmap` XLA:CPU leaves it so, and
     # the optimiser reads it against the grain. Only tall float32 input is quicker that way round.
     if x.dtype == jnp.float32 and len(x) > 1_024:
-        kernel_grad = lax.optimization_barrier(_contract(grad, x, 0, jnp.float32)).T
+        kernel_grad = lax.optimization_barrier(_over_rows(grad, x)).T
     else:
-        kernel_grad = _contract(x, grad, 0, jnp.float32)
+        kernel_grad = _over_rows(x, grad)
     return kernel_grad, grad.astype(jnp.float32).sum(0)
 
 
-def _contract(a: Array, b: Array, axis: int, dtype: DTypeLike) -> Array:
-    return lax.dot_general(a, b, (((axis,), (axis,)), ((), ())), preferred_element_type=dtype)
+def _over_rows(a: Array, b: Array) -> Array:
+    return jnp.tensordot(a, b, (0, 0), preferred_element_type=jnp.float32)
 
 
 def _forward(x: Array, kernel: Array, bias: Array) -> tuple[Array, tuple[Array, Array]]:
@@ -78,7 +83,7 @@ def _forward(x: Array, kernel: Array, bias: Array) -> tuple[Array, tuple[Array, 
 
 def _backward(saved: tuple[Array, Array], grad: Array) -> tuple[Array, Array, Array]:
     x, kernel = saved
-    return _contract(grad, kernel.astype(x.dtype), 1, x.dtype), *parameter_grads(x, grad)
+    return _times(grad, kernel, 1), *parameter_grads(x, grad)
 
 
 _affine = jax.custom_vjp(affine)

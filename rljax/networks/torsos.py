@@ -7,7 +7,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.typing import DTypeLike
 
 from rljax.networks.convolution import Convolution
@@ -77,7 +77,9 @@ class _Images(nn.Module):
     dtype: DTypeLike = jnp.float32
 
     def _planes(self, observation: Array) -> Array:
-        x = jnp.moveaxis(observation, -1, -3) if self.channels_last else observation
+        # Without the barrier XLA:CPU looks each pixel up in replay on its own.
+        x = lax.optimization_barrier(observation)
+        x = jnp.moveaxis(x, -1, -3) if self.channels_last else x
         return x.reshape(len(x), -1, *x.shape[-2:]).transpose(0, 2, 3, 1)
 
 
@@ -89,10 +91,10 @@ class NatureCNN(_Images):
 
     @nn.compact
     def __call__(self, observation: Array) -> Array:
-        x, scale = self._planes(observation), self.scale
+        x, scale, planar = self._planes(observation), self.scale, not self.channels_last
         for features, size, stride in self.layers:
-            x = Convolution(features, size, stride, self.dtype, 1 / scale)(x)
-            x, scale = _activate(x, self.layer_norm), 1
+            x = Convolution(features, size, stride, self.dtype, 1 / scale, planar)(x)
+            x, scale, planar = _activate(x, self.layer_norm), 1, False
         return x.reshape(len(x), -1)
 
 

@@ -35,6 +35,7 @@ INIT = nn.initializers.he_uniform()
         (Dense(5, INIT), nn.Dense(5), (8, 4, 7)),
         (Dense(5, INIT), nn.Dense(5), (2_000, 7)),
         (Convolution(5, 8, 4), nn.Conv(5, (8, 8), 4, "VALID"), (3, 84, 86, 4)),
+        (Convolution(5, 8, 4, planar=True), nn.Conv(5, (8, 8), 4, "VALID"), (2, 21, 18, 3)),
         (Convolution(5, 4, 2), nn.Conv(5, (4, 4), 2, "VALID"), (2, 9, 12, 3)),
         (Convolution(5, 3, 1), nn.Conv(5, (3, 3), 1, "VALID"), (2, 6, 5, 3)),
     ],
