@@ -1,12 +1,13 @@
 """The `rljax` command."""
 
+import gc
 import sys
 import traceback
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from rljax.errors import EnvError, TrainingError, UsageError, did_you_mean
 
@@ -37,6 +38,14 @@ examples:
   rljax sweep experiments/exploration.yaml --out runs/exploration
   rljax report runs/exploration --out report.html
 """
+
+
+def program() -> NoReturn:
+    """`main` in a process of its own, which can spare itself a second of collecting garbage."""
+    gc.set_threshold(50_000)  # imports and tracing make many objects, and keep them
+    status = main()
+    gc.freeze()  # or the interpreter would search them all on its way out
+    sys.exit(status)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

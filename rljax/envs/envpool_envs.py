@@ -1,11 +1,12 @@
 """envpool's C++ envs, called from inside the XLA program or through Python."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import numpy as np
+import psutil
 from jax import Array
 
 from rljax.envs.hosted import Host
@@ -46,10 +47,16 @@ def _picture(pool: Any) -> np.ndarray | None:
     return pool.render()[0] if pool.render_mode else None
 
 
+def _thread_seconds() -> dict[int, float]:
+    return {x.id: x.user_time + x.system_time for x in psutil.Process().threads()}
+
+
 class XlaPool(Simulators):
     """The program calls envpool's C++ directly, and Python is not involved."""
 
-    def __init__(self, spec: EnvSpec, pool: Any, logged: Sequence[str]) -> None:
+    def __init__(self, spec: EnvSpec, make: Callable[[], Any], logged: Sequence[str]) -> None:
+        others, pool = _thread_seconds(), make()
+        self._threads = _thread_seconds().keys() - others.keys()
         super().__init__(len(pool))
         self._spec, self._pool, self._logged, self._used = spec, pool, logged, False
         self._handle, self._recv, self._send, _ = pool.xla()
@@ -74,6 +81,11 @@ class XlaPool(Simulators):
 
     def send(self, token: Array, action: Array) -> Array:
         return self._send(token, action.astype(self._action_dtype))
+
+    def seconds(self) -> float:
+        """The processor time of the pool's busiest thread, since the program reads no clock."""
+        used = _thread_seconds()
+        return max((used.get(thread, 0.0) for thread in self._threads), default=0.0)
 
     def render(self) -> np.ndarray | None:
         return _picture(self._pool)

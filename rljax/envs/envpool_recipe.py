@@ -27,6 +27,8 @@ from rljax.errors import UsageError
 MAX_ATARI_ENVS = 4_096
 # Other families, and envs without a limit of their own, ignore envpool's max_episode_steps.
 _OBEY_LIMITS = "atari", "box2d", "classic_control", "craftax", "minigrid", "mujoco", "toy_text"
+# So many of these step in less time than a second thread takes to wake.
+_CHEAP, _CHEAP_PER_THREAD = ("classic_control", "toy_text"), 16
 
 
 def _envpool() -> ModuleType:
@@ -78,12 +80,14 @@ def envpool_recipe(env_id: str, options: EnvOptions) -> Recipe:
 
     def make(seeds: Sequence[int], use: Use) -> Simulators:
         own = {"max_episode_steps": use.limit(config.max_episode_steps, repeat)}
-        pool = _pool(env_id, settings | own, seeds, use.render)
+        if family in _CHEAP and len(seeds) <= _CHEAP_PER_THREAD:
+            own = {"num_threads": settings.get("num_threads", 1), **own}
+        pool = partial(_pool, env_id, settings | own, seeds, use.render)
         logged = () if use.evaluating else options.log_info
         envs: Simulators = (
             XlaPool(spec, pool, logged)
             if in_xla(use)
-            else Hosted(spec, len(seeds), PoolHost(spec, pool, logged, repeat, our_limit(use)))
+            else Hosted(spec, len(seeds), PoolHost(spec, pool(), logged, repeat, our_limit(use)))
         )
         serves = is_atari and use.evaluating and atari.needs_serving(config)
         return atari.Serving(envs) if serves else envs

@@ -1,5 +1,6 @@
 """Envs that Python steps, when a compiled program calls back."""
 
+import time
 from abc import ABC, abstractmethod
 
 import jax
@@ -52,13 +53,15 @@ class Hosted(Simulators):
     def __init__(self, spec: EnvSpec, size: int, host: Host) -> None:
         super().__init__(size)
         self._host, self._blank, self._under_way = host, blank(spec, size), False
+        self._seconds = 0.0
         sent = jax.eval_shape(lambda: spec.actions.to_env(spec.actions.zeros(size)))
         self._token = np.zeros((), bool) if host.overlaps else np.zeros(sent.shape, sent.dtype)
 
     def reset(self, nonce: int) -> np.ndarray:
         if self._under_way:  # a program ends with a step that must be collected before any other
             self._host.wait()
-        self._start(None)
+        self._host.start(None)
+        self._under_way = True
         return self._token.copy()
 
     def recv(self, token: Array) -> tuple[Array, Outcome]:
@@ -68,7 +71,10 @@ class Hosted(Simulators):
     def send(self, token: Array, action: Array) -> Array:
         if not self._host.overlaps:
             return action  # the token holds it for `recv`
-        return self.callbacks(lambda _, action: self._start(action), self._token, token, action)
+        return self.callbacks(self._send, self._token, token, action)
+
+    def seconds(self) -> float:
+        return self._seconds
 
     def render(self) -> np.ndarray | None:
         return self._host.render()
@@ -76,15 +82,19 @@ class Hosted(Simulators):
     def close(self) -> None:
         self._host.close()
 
-    def _start(self, action: np.ndarray | None) -> bool:
+    def _send(self, _: np.ndarray, action: np.ndarray) -> bool:
+        started = time.perf_counter()
         self._host.start(action)
         self._under_way = True
+        self._seconds += time.perf_counter() - started
         return True  # something for the learner to wait for
 
     def _finish(self, held: np.ndarray) -> Outcome:
+        started = time.perf_counter()
         if not self._under_way:
             self._host.start(held)
         self._under_way = False
         outcome, infos = self._host.wait()
+        self._seconds += time.perf_counter() - started
         self.infos.add(infos, outcome.over)
         return outcome

@@ -68,6 +68,10 @@ class Simulators(ABC):
     @abstractmethod
     def send(self, token: Any, action: Array) -> Any: ...
 
+    def seconds(self) -> float:
+        """How long they have worked, apart from the program. Envs within it count nothing."""
+        return 0.0
+
     def render(self) -> np.ndarray | None:
         """The first env's picture, `[height, width, 3]`, after a `recv`, if it can draw one."""
         return None

@@ -1,7 +1,7 @@
 """The compiled loops: pure functions of an explicit state, with seeds as a leading axis."""
 
 from rljax.loop.acting import Actor, weight_shapes
-from rljax.loop.compiling import compile_program
+from rljax.loop.compiling import compile_program, kind_for
 from rljax.loop.episodes import Episodes
 from rljax.loop.evaluation import EvaluationLoop, EvaluationState
 from rljax.loop.training import NEVER, LoopState, TrainingLoop
@@ -15,5 +15,6 @@ __all__ = [
     "LoopState",
     "TrainingLoop",
     "compile_program",
+    "kind_for",
     "weight_shapes",
 ]

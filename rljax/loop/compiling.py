@@ -1,21 +1,51 @@
 """The compiler settings of each platform. They apply to one program, never globally."""
 
 from collections.abc import Callable
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Literal
 
 import jax
 from jax.stages import Compiled
 
-COMPILER_OPTIONS: dict[str, dict[str, Any]] = {
-    # A program that holds a pool's address never hits the persistent cache, so every run would
-    # pay for tuning its matmuls, which takes longer than it saves in a run of under a minute.
-    "gpu": {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False},
+Kind = Literal["light", "heavy", "once"]
+
+# A program that holds a pool's address never hits the persistent cache, so every run would pay for
+# tuning its matmuls, which takes longer than it saves in a run of under a minute.
+_UNTUNED = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
+# Older versions of XLA:CPU drop barriers before they fuse, which undoes what most are there for.
+_BARRIERS = (
+    {"xla_disable_hlo_passes": "cse_barrier_expander"} if jax.__version_info__ < (0, 11) else {}
+)
+
+COMPILER_OPTIONS: dict[str, dict[Kind, dict[str, Any]]] = {
+    "gpu": {"light": _UNTUNED, "heavy": _UNTUNED, "once": _UNTUNED},
+    "cpu": {
+        # This schedule runs one operation after another. The default wakes a second thread
+        # whenever several are ready, which takes longer than a light program's operations do.
+        "light": {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED", **_BARRIERS},
+        "heavy": _BARRIERS,
+        "once": {"xla_backend_optimization_level": 1},
+    },
 }
+_MOST_LIGHT_PARAMETERS = 2**16
+
+
+def kind_for(params: Any) -> Kind:
+    """Of a program that learns these parameters."""
+    count = sum(leaf.size for leaf in jax.tree.leaves(params))
+    return "light" if count <= _MOST_LIGHT_PARAMETERS else "heavy"
 
 
 def compile_program(
-    function: Callable[..., Any], *arguments: Any, donate: bool = False
-) -> Compiled:
-    """Compile `function` for arguments like these. `donate` updates the first one in place."""
+    function: Callable[..., Any], *arguments: Any, kind: Kind = "light", donate: bool = False
+) -> Future[Compiled]:
+    """Trace `function` for arguments like these, and compile it while Python goes on.
+
+    `donate` updates the first argument in place.
+    """
     lowered = jax.jit(function, donate_argnums=(0,) if donate else ()).lower(*arguments)
-    return lowered.compile(COMPILER_OPTIONS.get(jax.default_backend()))
+    options = COMPILER_OPTIONS.get(jax.default_backend(), {}).get(kind) or None
+    thread = ThreadPoolExecutor(1)
+    program = thread.submit(lowered.compile, options)
+    thread.shutdown(wait=False)
+    return program

@@ -13,6 +13,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 
 from rljax.envs import Source
+from rljax.run.clock import PARTS
 from rljax.run.config import Config
 
 _PLAIN_SECONDS = 10  # between progress lines, where there is no terminal for a bar
@@ -72,10 +73,11 @@ class Display:
             self._evaluation(summary["seeds"], summary["evaluation"])
         self.say(
             f"{summary['status'].capitalize()}: {summary['steps']:,} steps and "
-            f"{summary['updates']:,} updates per seed in {summary['seconds']:,.1f} s "
-            f"({summary['compile_seconds']:,.1f} s compiling), "
+            f"{summary['updates']:,} updates per seed in {summary['seconds']:,.1f} s, "
             f"{summary['steps_per_second']:,.0f} steps/s"
         )
+        spent = {part: summary[f"{part}_seconds"] for part in PARTS}
+        self.say("Seconds: " + ", ".join(f"{part} {x:,.1f}" for part, x in spent.items() if x))
         if summary["status"] == "finished" and not summary["updates"]:
             self.say("The run ended before its first update was due, so nothing was learned.")
         if path:

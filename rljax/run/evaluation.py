@@ -104,7 +104,7 @@ class Evaluator:
         state = self._loop.init(envs.reset(step))
         if self._program is None:
             started = time.perf_counter()
-            self._program = compile_program(self._loop.run, state, weights, np.int32(0))
+            self._program = compile_program(self._loop.run, state, weights, np.int32(0)).result()
             self.compile_seconds = time.perf_counter() - started
         weights, finished = jax.device_put(weights), False
         while not finished:

@@ -1,6 +1,5 @@
 """What happens between the chunks of a run: logging, evaluation, callbacks and checkpoints."""
 
-import time
 from collections.abc import Sequence, Sized
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ import jax
 from rljax.run import snapshot
 from rljax.run.best import Best
 from rljax.run.checkpoints import Checkpoint
+from rljax.run.clock import Clock
 from rljax.run.display import Display
 from rljax.run.evaluation import Evaluator
 from rljax.run.metrics import Episode, EpisodeLog, mean
@@ -50,9 +50,7 @@ class Host:
         before = record.get("summary", {})
         self._log = EpisodeLog(seeds, **record.get("episode_log", {}))
         self._logged_rows, self._logged_rounds = record.get("logged", (0, 0))
-        self._training_seconds = record.get("training_seconds", 0.0)
-        self._started = started - before.get("seconds", 0)
-        self._seconds = {x: before.get(x, 0.0) for x in ("compile_seconds", "checkpoint_seconds")}
+        self._clock = Clock(started, record)
         self._evaluation: list[dict[str, float]] = before.get("evaluation", [])  # of these weights
         self._provenance = [*before.get("provenance", []), provenance(trainer.steps)]
         self._episodes: list[Episode] = []  # that callbacks have not seen
@@ -87,30 +85,31 @@ class Host:
         return {"last": last, "best": self.best.all(last)}
 
     def save(self, status: str) -> None:
-        trainer, started, weights = self.trainer, time.perf_counter(), self.weights()
+        with self._clock.timing("checkpoint"):
+            self._save(status)
+
+    def _save(self, status: str) -> None:
+        trainer, weights = self.trainer, self.weights()
         size = snapshot.stored_bytes(trainer.state) // len(self.shares)
         for share in self.shares:
             record = {
                 "summary": self._summary(status, share.seeds),
                 "episode_log": self._log.as_data(share.seeds),
                 "logged": [self._logged_rows, self._logged_rounds],
-                "training_seconds": self._training_seconds,
+                "training_seconds": self._clock.training,
             }
             share.recorder.checkpoint(record, share.of(weights), trainer.parts(share.seeds), size)
-        self._seconds["checkpoint_seconds"] += time.perf_counter() - started
 
     def _summary(self, status: str, seeds: slice) -> dict[str, Any]:
-        trainer, seconds = self.trainer, dict(self._seconds)
-        failures, evaluation = trainer.failures(seeds), self._evaluation[seeds]
-        seconds["compile_seconds"] += trainer.compile_seconds
-        seconds["compile_seconds"] += self.evaluator.compile_seconds if self.evaluator else 0
+        trainer, evaluation = self.trainer, self._evaluation[seeds]
+        failures, emulator = trainer.failures(seeds), trainer.envs.simulators.seconds()
+        for_evaluation = self.evaluator.compile_seconds if self.evaluator else 0
         return {
             "status": "failed" if len(failures) == len(trainer.seeds[seeds]) else status,
             "seeds": trainer.seeds[seeds],
             "steps": trainer.steps,
             "updates": trainer.updates,
-            "seconds": time.perf_counter() - self._started,
-            **seconds,
+            **self._clock.summary(trainer.compile_seconds, for_evaluation, emulator),
             "steps_per_second": self._speed(),
             "eval_returns": [row["eval_return"] for row in evaluation],
             "evaluation": evaluation,
@@ -121,10 +120,10 @@ class Host:
         }
 
     def _advance(self, most: int, interruptions: Sized) -> None:
-        trainer, resumed = self.trainer, time.perf_counter() - self._training_seconds
-        ended, self._evaluation = trainer.advance(most), []
-        self._log.add(ended)
-        self._training_seconds = time.perf_counter() - resumed
+        trainer = self.trainer
+        with self._clock.timing("training"):
+            ended, self._evaluation = trainer.advance(most), []
+            self._log.add(ended)
         for seeds, recorder in self.shares if self._describes else ():
             episodes = trainer.described(ended, seeds)
             self._episodes += episodes if self._callbacks else []
@@ -162,7 +161,8 @@ class Host:
             return True
         if not trainer.source.recipe.reusable:
             trainer.envs.close()
-        evaluation = self.evaluator(trainer.weights(), interruptions, trainer.steps)
+        with self._clock.timing("evaluation"):
+            evaluation = self.evaluator(trainer.weights(), interruptions, trainer.steps)
         self._evaluation = evaluation.per_seed() if evaluation else []
         return evaluation is not None
 
@@ -172,7 +172,7 @@ class Host:
         self._logged_rows, self._logged_rounds = trainer.rows, trainer.rounds
         shared = {
             "updates": trainer.updates,
-            "seconds": time.perf_counter() - self._started,
+            "seconds": self._clock.seconds,
             "steps_per_second": self._speed(),
         }
         return [
@@ -202,4 +202,4 @@ class Host:
         return -(-step // self.run.num_envs)
 
     def _speed(self) -> float:
-        return self.trainer.steps / self._training_seconds if self.trainer.steps else 0.0
+        return self.trainer.steps / self._clock.training if self.trainer.steps else 0.0

@@ -125,7 +125,7 @@ def _random_run(source: Source) -> tuple[np.ndarray, np.ndarray, float]:
     with closing(source.open(_seeds(source), NO_LIMIT)) as envs:
         loop = EvaluationLoop(_random_actor(source.spec), 1.0, envs, 1, _EPISODES)
         state, pace, finished = loop.init(envs.reset()), Pace(), False
-        program = compile_program(loop.run, state, (), np.int32(0))
+        program = compile_program(loop.run, state, (), np.int32(0)).result()
         state, _ = jax.block_until_ready(program(state, (), np.int32(1)))  # envs start up here
         started = time.perf_counter()
         while not finished and time.perf_counter() - started < _SECONDS:

@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from itertools import chain
 from typing import Any
 
@@ -67,6 +68,14 @@ class Recorder:
         self.rows: dict[str, list[dict[str, Any]]] = {"metrics": [], "episodes": []}
         self.rows |= {kind: journal.read() for kind, journal in self._journals.items()}
         self._last_save = time.perf_counter(), 1.0, 500e6  # a guess: when, seconds and bytes
+
+    def import_writers(self) -> None:
+        """They take most of a second, which a run can spend while it compiles."""
+        if self.folder:
+            import_module("orbax.checkpoint")
+            import_module("matplotlib.figure")
+        if self.folder and self._config["tensorboard"]:
+            import_module("tensorboardX")
 
     def open(self) -> None:
         """Drop what was written after that checkpoint, and start the trackers."""

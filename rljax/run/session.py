@@ -77,7 +77,7 @@ def run_session(
         display.introduce(source, trainer.steps)
         with display.progress_bar():
             try:
-                trainer.start(weights)
+                trainer.start(weights, meanwhile=shares[0].recorder.import_writers)
                 for share in shares:
                     share.recorder.open()
             except BaseException:

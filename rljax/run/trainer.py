@@ -1,7 +1,7 @@
 """The host's side of the training loop: its envs, its compiled program and its state."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate, pairwise, starmap
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from rljax.envs import Source
-from rljax.loop import NEVER, Episodes, LoopState, TrainingLoop, compile_program
+from rljax.loop import NEVER, Episodes, LoopState, TrainingLoop, compile_program, kind_for
 from rljax.run import snapshot
 from rljax.run.checkpoints import Checkpoint
 from rljax.run.chunks import Pace
@@ -77,17 +77,20 @@ class Trainer:
         purpose = (TRAINING, self.rows) if self.rows else (TRAINING,)  # so that no episode repeats
         self.envs = source.open(env_seeds(self.seeds, self.run.num_envs, *purpose))
 
-    def start(self, weights: Any = None) -> None:
+    def start(self, weights: Any = None, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Compile, and make the first state: the checkpoint's, or a new one with any `weights`."""
         self._handle = self.envs.reset(self.rows)
         started = time.perf_counter()
         carry, run = (self.shapes, self._handle), partial(self.loop.run, self.envs)
-        self.program = compile_program(run, carry, np.int32(0), donate=True)
-        init = compile_program(self._init, *self._inputs, weights)
+        init = compile_program(self._init, *self._inputs, weights, kind="once")
+        kind = kind_for(self.shapes.agent.params)
+        program = compile_program(run, carry, np.int32(0), kind=kind, donate=True)
+        meanwhile()
+        self.program, first_state = program.result(), init.result()
         self.compile_seconds = time.perf_counter() - started
         if analysis := self.program.memory_analysis():
             check_fits(self._needs | {"the batch size": analysis.temp_size_in_bytes})
-        self.state = jax.block_until_ready(init(*self._inputs, weights))
+        self.state = jax.block_until_ready(first_state(*self._inputs, weights))
         if self._checkpoint:
             self.state, self._handle = snapshot.restored(self.state, self._handle, self._checkpoint)
 

@@ -85,6 +85,8 @@ def test_traced_options_may_differ_between_seeds():
     assert np.reshape(jax.tree.leaves(moved), (-1, 2)).any(0).tolist() == [False, True]
 
 
-@pytest.mark.parametrize("options", COMPILER_OPTIONS.values())
+@pytest.mark.parametrize(
+    "options", [x for kinds in COMPILER_OPTIONS.values() for x in kinds.values()]
+)
 def test_this_jax_knows_the_compiler_options(options):
     assert jax.jit(lambda x: x + 1).lower(1).compile(options)(1) == 2
