@@ -1,101 +1,28 @@
-"""Time one library on one workload, in that library's own environment. `speed.py` runs this.
+"""The peers in a race. Each function runs in its library's own environment."""
 
-    python contender.py LIBRARY WORKLOAD SECONDS [CLEANRL_CHECKOUT]
-
-The last line printed holds the steady env steps per second, and the seconds before timing began.
-"""
-
-import json
-import multiprocessing
-import os
 import runpy
 import sys
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from workloads import WORKLOADS, Workload
-
-STARTED = time.perf_counter()
-ENDLESS = 10**8
-Q_REPLAY = "dqn", "c51", "qrdqn", "iqn", "rainbow"
-
-
-class Stopwatch:
-    """Counts env steps. It starts after the warm-up, and reports and exits when its time is up."""
-
-    def __init__(self, work: Workload, seconds: float) -> None:
-        self.work, self.seconds, self.steps = work, seconds, 0
-        self.start: tuple[float, int] | None = None
-
-    def tick(self, steps: int) -> None:
-        self.steps += steps
-        now = time.perf_counter()
-        if self.start is None:
-            self.start = (now, self.steps) if self.steps >= self.work.warm_steps else None
-        elif now - self.start[0] >= self.seconds:
-            speed = (self.steps - self.start[1]) / (now - self.start[0])
-            print(json.dumps({"speed": speed, "startup": self.start[0] - STARTED}), flush=True)
-            for child in multiprocessing.active_children():
-                child.kill()
-            os._exit(0)
-
-    def watch(self, owner: type, method: str, steps: Callable[[Any], int]) -> None:
-        """Tick after each call of a method, by the `steps` that the call took."""
-        original = getattr(owner, method)
-
-        def timed(instance: Any, *arguments: Any) -> Any:
-            result = original(instance, *arguments)
-            self.tick(steps(instance))
-            return result
-
-        setattr(owner, method, timed)
-
-
-def rljax(work: Workload, stopwatch: Stopwatch) -> None:
-    import rljax
-    from rljax.run.trainer import Trainer
-
-    stopwatch.watch(Trainer, "advance", lambda trainer: trainer.steps - stopwatch.steps)
-    settings: dict[str, Any] = {"num_envs": work.num_envs}
-    if work.agent != "tabular-q":
-        settings |= {"hidden_sizes": work.hidden_sizes, "batch_size": work.batch_size}
-    if work.rollout_steps:
-        settings |= {"rollout_steps": work.rollout_steps, "num_epochs": work.num_epochs}
-    elif work.agent != "tabular-q":
-        shared = "steps_per_update", "buffer_size", "learning_starts"
-        settings |= {name: getattr(work, name) for name in shared}
-        settings |= {"n_step": 1, "layer_norm": False, "max_grad_norm": None}
-    if work.agent in Q_REPLAY:
-        period = work.target_period // work.steps_per_update
-        settings |= {"double": False, "dueling": False, "tau": 1, "target_update_period": period}
-    settings |= work.options
-    env = work.env
-    if work.backend == "jax":
-        env, settings["env_options"] = "gymnax:make", {"env_id": env}
-        if "MinAtar" in work.env:  # as Rejax does
-            settings["observation_function"] = lambda grid: grid.ravel()
-    settings["backend"] = work.backend
-    rljax.train(work.agent, env, total_steps=ENDLESS, out="run", eval_episodes=0, **settings)
+from stopwatch import Stopwatch
+from workloads import ENDLESS, Q_REPLAY, Workload
 
 
 def baselines(package: str, work: Workload, stopwatch: Stopwatch) -> None:
     """Stable-Baselines3, or SBX, which has the same interface."""
     import ale_py  # noqa: F401 (registers the Atari ids)
     from stable_baselines3.common.env_util import make_atari_env, make_vec_env
-    from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack
+    from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack
 
-    slow = "highway" in work.env and work.num_envs > 1
-    vector = SubprocVecEnv if slow else DummyVecEnv
-    stopwatch.watch(vector, "step_wait", lambda _: work.num_envs)
+    stopwatch.watch(DummyVecEnv, "step_wait", lambda _: work.num_envs)
     sizes = list(work.hidden_sizes)
     if work.atari:
         envs = VecFrameStack(make_atari_env(work.env, work.num_envs), 4)
         sizes = sizes if package == "sbx" else []  # SB3's CNN includes the layer of 512
     else:
-        envs = make_vec_env(work.env, work.num_envs, vec_env_cls=vector)
+        envs = make_vec_env(work.env, work.num_envs)
         if package == "sbx" and work.agent == "dqn":  # its two layers have one width
             sizes = [int((sizes[0] * sizes[1]) ** 0.5)] * 2
     settings: dict[str, Any] = {
@@ -142,6 +69,12 @@ def cleanrl(suffix: str, work: Workload, stopwatch: Stopwatch) -> None:
     else:
         flags |= {"batch-size": work.batch_size, "buffer-size": work.buffer_size}
         flags["learning-starts"] = work.learning_starts
+    if work.atari and work.rollout_steps:
+        _offer_old_envpool(stopwatch)
+        script, flags["env-id"] = (
+            f"{script}_atari_envpool",
+            work.env.replace("NoFrameskip-v4", "-v5"),
+        )
     if work.agent in Q_REPLAY:
         script += "_atari" if work.atari else ""
         flags["train-frequency"] = work.steps_per_update
@@ -155,10 +88,34 @@ def cleanrl(suffix: str, work: Workload, stopwatch: Stopwatch) -> None:
         game = work.env.removesuffix("NoFrameskip-v4").lower()
         options = {"game": game, "frameskip": 1, "repeat_action_probability": 0.0}
         gymnasium.register(work.env, "ale_py.env:AtariEnv", kwargs=options)
-    checkout = Path(sys.argv[4])
+    checkout = Path(sys.argv[3])
     sys.path.insert(0, str(checkout))
     sys.argv[1:] = [f"--{name}={value}" for name, value in flags.items()]
     runpy.run_path(str(checkout / "cleanrl" / f"{script}{suffix}.py"), run_name="__main__")
+
+
+def _offer_old_envpool(stopwatch: Stopwatch) -> None:
+    """CleanRL's quickest Atari scripts use an interface that envpool has since dropped."""
+    import envpool
+    import gym
+
+    make = envpool.make
+
+    class Pool(gym.Env):
+        def __init__(self, *arguments: Any, **settings: Any) -> None:
+            self._pool = make(*arguments, **settings)
+            self.observation_space = self._pool.observation_space
+            self.action_space = gym.spaces.Discrete(self._pool.action_space.n)
+
+        def reset(self) -> Any:
+            return self._pool.reset()[0]
+
+        def step(self, action: Any) -> tuple:
+            observation, reward, terminated, truncated, info = self._pool.step(action)
+            stopwatch.tick(len(action))
+            return observation, reward, terminated | truncated, info
+
+    envpool.make = Pool
 
 
 def tianshou(work: Workload, stopwatch: Stopwatch) -> None:
@@ -247,19 +204,3 @@ def numpy_table(work: Workload, stopwatch: Stopwatch) -> None:
         q[state, action] += 0.2 * (target - q[state, action])
         states[index] = env.reset()[0] if terminated or truncated else reached
         stopwatch.tick(1)
-
-
-LIBRARIES = {
-    "tianshou": tianshou,
-    "rejax": rejax,
-    "numpy": numpy_table,
-    "rljax": rljax,
-    "sb3": partial(baselines, "stable_baselines3"),
-    "sbx": partial(baselines, "sbx"),
-    "cleanrl-torch": partial(cleanrl, ""),
-    "cleanrl-jax": partial(cleanrl, "_jax"),
-}
-
-if __name__ == "__main__":
-    workload = WORKLOADS[sys.argv[2]]
-    LIBRARIES[sys.argv[1]](workload, Stopwatch(workload, float(sys.argv[3])))

@@ -1,6 +1,6 @@
 """Evaluation returns of the default presets, against their targets and published figures.
 
-    python -m benchmarks.returns [--table targets|families] [--agents NAME ...] [--seed 0]
+    python -m benchmarks.returns [--table targets|families|quick] [--agents NAME ...] [--seed 0]
 
 The exit status is 1 if a median misses its target.
 """
@@ -70,6 +70,14 @@ TABLES = {
         Row("ppo", "HalfCheetah-v4", published="1,443 C", seeds=1),
     ],
 }
+# Under ten minutes, for after a change of precision or scheduling: each kind of update, once.
+_QUICK = {
+    "CartPole-v1": ("dqn", "c51", "pqn", "a2c"),
+    "Acrobot-v1": ("dqn", "ppo"),
+    "Taxi-v4": ("tabular-q",),
+    "Pendulum-v1": ("td3", "sac", "ppo"),
+}
+TABLES["quick"] = [row for row in TABLES["targets"] if row.agent in _QUICK.get(row.env, ())]
 
 
 def exact_return(env_id: str, actions: np.ndarray | None = None) -> float:

@@ -1,6 +1,9 @@
-"""The work that every library in `speed.py` does. Imports nothing, so each can load it."""
+"""The work that every library does in a race. Imports nothing, so each can load it."""
 
 from dataclasses import dataclass, field, replace
+
+ENDLESS = 10**8
+Q_REPLAY = "dqn", "c51", "qrdqn", "iqn", "rainbow"
 
 
 @dataclass(frozen=True)
@@ -12,13 +15,14 @@ class Workload:
     batch_size: int
     steps_per_update: int
     warm_steps: int  # untimed: replay fills for half of them, and then everything compiles
-    target_period: int = 1_000  # env steps, for DQN
-    buffer_size: int = 20_000
+    peers: tuple[str, ...]
+    target: float | None = None  # rljax's speed over the fastest peer's, or else the emulator's
     rollout_steps: int = 0  # of an agent without replay, whose `steps_per_update` is then unused
     num_epochs: int = 1
-    peers: tuple[str, ...] = ("sbx", "sb3", "cleanrl-jax", "cleanrl-torch")
     backend: str = "auto"  # of rljax. With jax, it runs gymnax's env, in Rejax's environment.
     options: dict = field(default_factory=dict)  # for rljax, to match what the peers do
+    target_period: int = 1_000  # env steps, for DQN
+    buffer_size: int = 20_000
 
     @property
     def atari(self) -> bool:
@@ -28,125 +32,130 @@ class Workload:
     def learning_starts(self) -> int:
         return self.warm_steps // 2
 
+    @property
+    def cycle(self) -> int:
+        """The env steps after which the work repeats."""
+        return self.rollout_steps * self.num_envs or 1
 
-_JAX, _TORCH = ("cleanrl-jax",), ("cleanrl-torch",)
-_SMALL, _WIDE = (1, (120, 84), 128, 10, 2_000), (1, (256, 256), 256, 1, 300)
-_TANH = {"activation": "tanh", "normalize_observations": False, "normalize_rewards": False}
-_PONG = "PongNoFrameskip-v4"
+    @property
+    def updates_per_step(self) -> float:
+        return (
+            self.num_epochs / self.batch_size if self.rollout_steps else 1 / self.steps_per_update
+        )
+
+
+def _game(name: str) -> str:
+    return f"{name}NoFrameskip-v4"
+
+
+def _on_policy(work: Workload, agent: str, peers: tuple[str, ...], **changes: object) -> Workload:
+    options = {"dueling": False, "overlap": False} if agent == "pqn" else {}
+    if agent != "pqn" and not work.atari:
+        options = {
+            "activation": "tanh",
+            "normalize_observations": False,
+            "normalize_rewards": False,
+        }
+    own = {"rollout_steps": 128, "num_epochs": 4, "options": options}
+    return replace(work, agent=agent, peers=peers, **own | changes)
+
 
 # The networks are CleanRL's, which cannot be set by a flag. Its replay agents run only one env.
+_SB, _JAX, _TORCH = ("sbx", "sb3"), ("cleanrl-jax",), ("cleanrl-torch",)
+_PONG = Workload("dqn", _game("Pong"), 1, (512,), 32, 4, 240, ("sb3", *_JAX, *_TORCH), 2)
+_GAMES = replace(_PONG, num_envs=8, batch_size=256, warm_steps=1_032)
+_CART = Workload("dqn", "CartPole-v1", 1, (120, 84), 128, 10, 4_000, _SB + _JAX + _TORCH, 5)
+_NARROW = replace(_CART, hidden_sizes=(64, 64), steps_per_update=16, peers=_SB)
+_WIDE = Workload("ddpg", "Pendulum-v1", 1, (256, 256), 256, 1, 300, _SB + _JAX, 1.5)
+_PYTHON = replace(_NARROW, backend="gymnasium")
+_GYMNAX = replace(
+    _NARROW, num_envs=16, warm_steps=8_192, peers=("rejax",), target=None, backend="jax"
+)
+_OTHER = replace(_CART, target=None)
+# CleanRL's Rainbow has a stream of 512 for the value and another for the advantages.
+_RAINBOW = {"hidden_sizes": (1_024,), "options": {"n_step": 3, "double": True, "dueling": True}}
+
 WORKLOADS = {
-    "dqn-pong-1": Workload("dqn", _PONG, 1, (512,), 32, 4, 480),
-    "dqn-pong-8": Workload("dqn", _PONG, 8, (512,), 32, 4, 480, peers=("sbx", "sb3")),
-    "dqn-cartpole-1": Workload("dqn", "CartPole-v1", 1, (120, 84), 128, 10, 4_000),
-    "dqn-cartpole-10": Workload(
-        "dqn", "CartPole-v1", 10, (120, 84), 128, 10, 4_000, peers=("sbx", "sb3")
+    "dqn-pong-1": _PONG,
+    "dqn-breakout-8": replace(_PONG, env=_game("Breakout"), num_envs=8, peers=_SB),
+    "rainbow-pong-1": replace(_PONG, agent="rainbow", warm_steps=120, peers=_TORCH, **_RAINBOW),
+    "pqn-seaquest-8": _on_policy(replace(_GAMES, env=_game("Seaquest")), "pqn", _TORCH),
+    "ppo-qbert-8": _on_policy(replace(_GAMES, env=_game("Qbert")), "ppo", ("sb3", *_TORCH)),
+    "dqn-cartpole-1": _CART,
+    "dqn-acrobot-10": replace(_CART, env="Acrobot-v1", num_envs=10, peers=_SB),
+    "pqn-cartpole-4": _on_policy(_CART, "pqn", _TORCH, num_envs=4),
+    "ppo-cartpole-4": _on_policy(_NARROW, "ppo", _SB + _TORCH, num_envs=4),
+    "ppo-acrobot-64": _on_policy(
+        _NARROW, "ppo", _SB, env="Acrobot-v1", num_envs=64, batch_size=2_048, warm_steps=16_384
     ),
-    "dqn-acrobot-1": Workload("dqn", "Acrobot-v1", 1, (120, 84), 128, 10, 4_000),
-    "dqn-acrobot-10": Workload(
-        "dqn", "Acrobot-v1", 10, (120, 84), 128, 10, 4_000, peers=("sbx", "sb3")
+    "dqn-gymnasium-1": _PYTHON,
+    "ppo-gymnasium-16": _on_policy(_PYTHON, "ppo", _SB, num_envs=16),
+    "ddpg-pendulum-1": _WIDE,
+    "td3-pendulum-1": replace(_WIDE, agent="td3"),
+    "sac-pendulum-1": replace(_WIDE, agent="sac", peers=_SB + _TORCH),
+    "c51-cartpole-1": replace(_OTHER, agent="c51", peers=_JAX + _TORCH, options={"num_atoms": 101}),
+    "qrdqn-cartpole-1": replace(
+        _OTHER, agent="qrdqn", peers=("sb3",), options={"num_quantiles": 32}
     ),
-    "ddpg-pendulum-1": Workload("ddpg", "Pendulum-v1", 1, (256, 256), 256, 1, 600),
-    "ddpg-pendulum-4": Workload(
-        "ddpg", "Pendulum-v1", 4, (256, 256), 256, 1, 600, peers=("sbx", "sb3")
-    ),
-    "c51-cartpole-1": Workload(
-        "c51", "CartPole-v1", *_SMALL, peers=_JAX + _TORCH, options={"num_atoms": 101}
-    ),
-    "qrdqn-cartpole-1": Workload(
-        "qrdqn", "CartPole-v1", *_SMALL, peers=("sb3",), options={"num_quantiles": 32}
-    ),
-    "iqn-cartpole-1": Workload("iqn", "CartPole-v1", *_SMALL, peers=("tianshou",)),
-    # CleanRL has a stream of 512 for the value and another for the advantages.
-    "rainbow-pong-1": Workload(
-        "rainbow",
-        _PONG,
-        1,
-        (1_024,),
-        32,
-        4,
-        240,
-        peers=_TORCH,
-        options={"n_step": 3, "double": True, "dueling": True},
-    ),
-    "pqn-cartpole-4": Workload(
-        "pqn",
-        "CartPole-v1",
-        4,
-        (120, 84),
-        128,
-        1,
-        2_048,
-        rollout_steps=128,
-        num_epochs=4,
-        peers=_TORCH,
-        options={"dueling": False},
-    ),
-    "tabular-q-taxi-1": Workload("tabular-q", "Taxi-v4", 1, (), 1, 1, 2_000, peers=("numpy",)),
-    "tabular-q-taxi-64": Workload("tabular-q", "Taxi-v4", 64, (), 1, 1, 2_000, peers=("numpy",)),
-    "td3-pendulum-1": Workload("td3", "Pendulum-v1", *_WIDE, peers=("sbx", *_JAX)),
-    "sac-pendulum-1": Workload("sac", "Pendulum-v1", *_WIDE, peers=("sbx", *_TORCH)),
-    "ppo-cartpole-4": Workload(
-        "ppo",
-        "CartPole-v1",
-        4,
-        (64, 64),
-        128,
-        1,
-        2_048,
-        rollout_steps=128,
-        num_epochs=4,
-        peers=("sbx", "sb3", *_TORCH),
-        options=_TANH,
-    ),
-    "a2c-cartpole-8": Workload(
+    "iqn-cartpole-1": replace(_OTHER, agent="iqn", peers=("tianshou",)),
+    "a2c-cartpole-8": _on_policy(
+        _NARROW,
         "a2c",
-        "CartPole-v1",
-        8,
-        (64, 64),
-        40,
-        1,
-        2_000,
+        ("sb3",),
+        num_envs=8,
+        batch_size=40,
         rollout_steps=5,
-        peers=("sb3",),
-        options=_TANH,
+        num_epochs=1,
+        target=None,
     ),
     # No peer has it. SB3's A2C does the same work on the same rollouts.
-    "reinforce-cartpole-4": Workload(
+    "reinforce-cartpole-4": _on_policy(
+        _NARROW,
         "reinforce",
-        "CartPole-v1",
-        4,
-        (64, 64),
-        2_048,
-        1,
-        4_096,
+        ("sb3",),
+        num_envs=4,
+        batch_size=2_048,
         rollout_steps=512,
-        peers=("sb3",),
-        options=_TANH,
+        num_epochs=1,
+        target=None,
+    ),
+    "tabular-q-taxi-1": Workload("tabular-q", "Taxi-v4", 1, (), 1, 1, 2_000, ("numpy",)),
+    "tabular-q-taxi-64": Workload("tabular-q", "Taxi-v4", 64, (), 1, 1, 2_000, ("numpy",)),
+    "dqn-jax-cartpole-16": _GYMNAX,
+    "ppo-jax-cartpole-16": _on_policy(_GYMNAX, "ppo", ("rejax",)),
+    "dqn-jax-minatar-16": replace(_GYMNAX, env="Breakout-MinAtar"),
+    "ppo-jax-minatar-16": _on_policy(_GYMNAX, "ppo", ("rejax",), env="Breakout-MinAtar"),
+    # 16 ms a step, so rljax gives it worker processes.
+    "dqn-highway-1": replace(
+        _WIDE,
+        agent="dqn",
+        env="highway_env:highway-fast-v0",
+        warm_steps=160,
+        peers=_SB,
+        target=None,
     ),
 }
 
-
-# The same Python or JAX env in every library.
-_DQN = Workload("dqn", "CartPole-v1", 1, (64, 64), 128, 16, 4_000)
-_PPO = replace(WORKLOADS["ppo-cartpole-4"], warm_steps=4_096)
-for _work in _DQN, _PPO:
-    for _envs in 1, 16:
-        WORKLOADS[f"{_work.agent}-gymnasium-{_envs}"] = replace(
-            _work, num_envs=_envs, backend="gymnasium", peers=("sbx", "sb3")
-        )
-    for _env, _name in ("CartPole-v1", "cartpole"), ("Breakout-MinAtar", "minatar"):
-        for _envs in (16, 256) if _name == "cartpole" else (16,):
-            WORKLOADS[f"{_work.agent}-jax-{_name}-{_envs}"] = replace(
-                _work,
-                env=_env,
-                num_envs=_envs,
-                batch_size=max(128, 8 * _envs) if _work is _PPO else 128,
-                warm_steps=512 * _envs,
-                backend="jax",
-                peers=("rejax",),
-            )
-for _envs in 1, 16:  # 16 ms a step, so rljax gives it worker processes
-    WORKLOADS[f"dqn-highway-{_envs}"] = Workload(
-        "dqn", "highway_env:highway-fast-v0", _envs, (256, 256), 256, 1, 160, peers=("sbx", "sb3")
-    )
+# A pool is quicker until its episodes begin to end, so these warm up for longer.
+_BIG = replace(_PONG, num_envs=64, warm_steps=64_000, buffer_size=100_000, peers=(), target=0.95)
+_CONTROL = replace(_WIDE, warm_steps=600, peers=("sbx",), target=15)
+GPU_WORKLOADS = {
+    "dqn-pong-64": _BIG,
+    "pqn-pong-128": _on_policy(
+        _BIG,
+        "pqn",
+        (),
+        num_envs=128,
+        batch_size=128,
+        rollout_steps=32,
+        num_epochs=2,
+        warm_steps=128_000,
+        options={},
+    ),
+    "ppo-pong-64": _on_policy(_BIG, "ppo", (), batch_size=512, rollout_steps=32),
+    "rainbow-pong-64": replace(_BIG, agent="rainbow", target=0.75, **_RAINBOW),
+} | {
+    f"{agent}-{env.partition('-')[0].lower()}-1": replace(_CONTROL, agent=agent, env=env)
+    for agent in ("ddpg", "td3", "sac")
+    for env in ("Pendulum-v1", "HalfCheetah-v4")
+}
