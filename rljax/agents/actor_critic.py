@@ -14,7 +14,7 @@ from pydantic import Field
 from rljax.agents.agent import Metrics, Task
 from rljax.agents.agent_options import LayerSizes
 from rljax.agents.architecture import AFTER_CUSTOM_NETWORK, dense_layers, require_actions, torso
-from rljax.agents.objective import Bound, Objective
+from rljax.agents.objective import Bound, Objective, prefixed
 from rljax.agents.off_policy import ReplayOptions
 from rljax.agents.optimizer import Optimizer
 from rljax.envs import ContinuousActions
@@ -107,9 +107,8 @@ class ActorCritic:
         params, opt_state, metrics = self._optimizer(name).step(
             loss, learner.params[name], learner.opt_state[name], inputs["step"]
         )
-        prefix = "" if name == "critic" else f"{name}_"
         learner = Learner(learner.params | {name: params}, learner.opt_state | {name: opt_state})
-        return learner, {prefix + metric: value for metric, value in metrics.items()}
+        return learner, metrics if name == "critic" else prefixed(name, metrics)
 
     def _optimizer(self, name: str) -> Optimizer:
         own_rate = self._options.critic_learning_rate if name == "critic" else None

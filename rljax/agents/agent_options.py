@@ -152,6 +152,10 @@ class AgentOptions(Options):
         reason = f"with a loss that asks neither for it nor for {' or '.join(inputs)}"
         return {name: reason for name in names if name not in loss.wanted}
 
+    def implied_by(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """What the options that the user gave put in place of the preset's values for others."""
+        return {}
+
     def when_warm(self) -> dict[str, Any]:
         """What a warm start has in place of the preset's values."""
         return {}

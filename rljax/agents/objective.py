@@ -77,6 +77,11 @@ class Objective:
         return mean(self.each * self._weight), jax.tree.map(mean, joined(metrics, self._metrics))
 
 
+def prefixed(network: str, metrics: Metrics) -> Metrics:
+    """The metrics of any network but the agent's main one."""
+    return {f"{network}_{name}": value for name, value in metrics.items()}
+
+
 def joined(*groups: Metrics) -> Metrics:
     """All of the metrics. None may hide another."""
     result: Metrics = {}

@@ -10,7 +10,7 @@ from jax import Array, lax
 from rljax import losses
 from rljax.agents import moments
 from rljax.agents.agent import Agent, Memory, Metrics, Task
-from rljax.agents.objective import Bound, Objective, joined
+from rljax.agents.objective import Bound, Objective, joined, prefixed
 from rljax.agents.on_policy import at_first_round
 from rljax.agents.optimizer import Optimizer
 from rljax.agents.ppo_options import PolicyGradientOptions
@@ -114,8 +114,7 @@ class _Functions:
                 weights[name], opt_state[name], own = self.optimizer.step(
                     loss, learner[0][name], learner[1][name], step
                 )
-                prefix = "" if name == "policy" else f"{name}_"
-                metrics = joined(metrics, {prefix + metric: x for metric, x in own.items()})
+                metrics = joined(metrics, own if name == "policy" else prefixed(name, own))
             return (weights, opt_state), metrics
 
         learner = state.params["weights"], state.opt_state

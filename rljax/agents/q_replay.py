@@ -1,6 +1,7 @@
 """Q-learning from replay with a target network, whatever form the values take."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, NamedTuple
 
 import flax.linen as nn
@@ -22,6 +23,7 @@ from rljax.networks import Network
 from rljax.options import Count, Positive, Proportion
 from rljax.replay import Priorities, Ring, Transition, legal_actions
 
+_USUAL_PERIOD = 100
 _LEAST_PRIORITY = 1e-6  # so that a transition which fits today can still be drawn later
 _PRIORITY = "each priority"  # leaves the loss among its metrics
 
@@ -43,10 +45,10 @@ class ReplayQ(QOptions, ReplayOptions):
     """Let the online network choose the action that a target values (van Hasselt et al., 2016)."""
     dueling: bool = False
     """Learn a state value and advantages apart (Wang et al., 2016)."""
-    target_update_period: Count = 100
-    """Gradient steps between moves of the target network. For hard copies also set tau to 1."""
+    target_update_period: Count = _USUAL_PERIOD
+    """Gradient steps between moves of the target network. Set without tau, each is a copy."""
     tau: Annotated[Proportion, Field(gt=0)] = 1.0
-    """How far the target network moves towards the online one. 1 copies it."""
+    """How far the target network moves. 1 copies. A smaller one, set alone, moves every step."""
     updates_per_round: Annotated[Count, Field(le=256)] = 1
     """Up to this many updates due at one step get their targets from one pass of the networks."""
     prioritized: bool = False
@@ -92,6 +94,15 @@ class ReplayQ(QOptions, ReplayOptions):
     def published(self) -> dict[str, Any]:
         off = dict.fromkeys(("double", "dueling", "prioritized", "noisy"), False)
         return super().published() | off | {"tau": 1, "updates_per_round": 1}
+
+    def implied_by(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Small, rare moves would all but freeze the target network, and constant copies undo it."""
+        period, copies = self.target_update_period, self.tau == 1
+        if copies == (period > 1):
+            return {}
+        if "tau" in given:
+            return {"target_update_period": _USUAL_PERIOD if copies else 1}
+        return {"tau": 1} if "target_update_period" in given else {}
 
     def idle(self) -> dict[str, str]:
         idle = super().idle()

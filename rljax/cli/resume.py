@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rljax.cli.flags import Parser
 from rljax.run import resume
-from rljax.run.config import RunOptions
+from rljax.run.run_options import RunOptions
 from rljax.run.training import CHANGEABLE
 
 _DESCRIPTION = "Go on with a run from its newest checkpoint. A higher --total-steps extends it."

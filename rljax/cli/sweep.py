@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rljax.cli.flags import Pairs, Parser
-from rljax.run.config import RunOptions
+from rljax.run.run_options import RunOptions
 from rljax.study import sweep
 from rljax.study.sweeping import Execution
 

@@ -10,8 +10,9 @@ from rljax.agents import AGENTS
 from rljax.cli.flags import Parser, text_or_none
 from rljax.errors import UsageError
 from rljax.run import train
-from rljax.run.config import RunOptions, agent_named, agent_option_names, merge
+from rljax.run.config import Config, agent_named, agent_option_names, merge
 from rljax.run.config_file import read_config
+from rljax.run.run_options import RunOptions
 
 _DESCRIPTION = f"""\
 Train AGENT: one of {", ".join(AGENTS)}, or module:name of your own.
@@ -57,9 +58,20 @@ def command(arguments: Sequence[str]) -> int:
     if "env" not in settings:
         raise UsageError("Name an env, as in --env CartPole-v1.")
     out = str(settings.pop("out", None) or _new_folder(str(agent), str(settings["env"])))
+    if from_file and given:
+        _drop_displaced(str(agent), settings, from_file, given)
 
     run = train(agent, out=out, **settings)
     return 1 if run.summary["failures"] else 0
+
+
+def _drop_displaced(agent: str, settings: dict, from_file: dict, flags: dict) -> None:
+    """Flags override the file, also where they take away the effect of another of its options."""
+    displaced = Config.effective(agent, settings)[1].keys() - flags.keys()
+    if displaced:
+        alone = {"env": settings["env"]} | {k: x for k, x in from_file.items() if k != "out"}
+        for name in displaced - Config.effective(agent, alone)[1].keys():
+            del settings[name]
 
 
 def _new_folder(agent: str, env: str) -> Path:

@@ -2,20 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from os import PathLike
-from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
-
-from pydantic import Field, field_validator
+from typing import Any, NamedTuple, Self
 
 from rljax.agents import AGENTS, AgentOptions, Task
-from rljax.envs import EnvOptions, EnvSpec, Source, preset_keys
+from rljax.envs import EnvSpec, Source, preset_keys
 from rljax.errors import UsageError, did_you_mean
-from rljax.options import Count, Real, SmallCount, Whole, refuse_unknown
+from rljax.options import refuse_unknown
 from rljax.references import imported, reference
 from rljax.run.presets import preset_values, protocol_values
-
-_UNSAVED = "<a run without a folder>"
+from rljax.run.run_options import UNSAVED, RunOptions
 
 
 class IdleOption(UsageError):
@@ -25,57 +20,6 @@ class IdleOption(UsageError):
 
     def __str__(self) -> str:
         return "{} has no effect {}.".format(*self.args)
-
-
-class RunOptions(EnvOptions):
-    """The settings that do not belong to the algorithm."""
-
-    name: str | None = None
-    """What reports call this method. none uses the agent's name."""
-    preset: str = "default"
-    """Where unset options come from: default, our quickest way to a good score, or paper."""
-    total_steps: Count = 100_000
-    """Env steps per seed, reset steps included, rounded up to a multiple of num_envs."""
-    seed: Whole = 0
-    """The first seed."""
-    num_seeds: SmallCount = 1
-    """Agents to train side by side, with seeds counting up from seed."""
-    num_envs: SmallCount = 1
-    """Copies of the env for each seed."""
-    eval_episodes: Annotated[Whole, Field(le=100_000)] = 20
-    """Greedy episodes per seed in each evaluation. 0 turns evaluation off."""
-    eval_every: Count | None = None
-    """Env steps between evaluations. none evaluates only at the end."""
-    eval_max_steps: Count = 100_000
-    """Cut off an evaluation episode after this many steps."""
-    log_every: Count | None = None
-    """Env steps between rows of metrics. none is a hundredth of the run, up to 50,000."""
-    stop_at_return: Real | None = None
-    """Stop once each seed's evaluation, or else its last 100 training episodes, averages this."""
-    checkpoint_every: Count | None = None
-    """Env steps between checkpoints. none spaces them by time, to take 2% of it."""
-    warm_start: Any = None
-    """The folder of a run whose weights and normalisers this one begins with."""
-    warm_start_from: Literal["last", "best"] = "last"
-    """Which of that run's weights."""
-    tensorboard: bool = True
-    """Also write the metrics for TensorBoard, in the run's folder."""
-    wandb: str | None = None
-    """Also send the metrics to this project of Weights & Biases."""
-
-    @field_validator("warm_start")
-    @classmethod
-    def _absolute(cls, start: Any) -> Any:
-        is_path = isinstance(start, str | PathLike) and start != _UNSAVED
-        return str(Path(start).expanduser().resolve()) if is_path else start
-
-    @property
-    def logs_every(self) -> int:
-        return self.log_every or min(50_000, max(1, self.total_steps // 100))
-
-    @property
-    def seeds(self) -> range:
-        return range(self.seed, self.seed + self.num_seeds)
 
 
 class Config(NamedTuple):
@@ -105,13 +49,29 @@ class Config(NamedTuple):
         _, run = cls.exactly(kind, given)
         preset = preset_values(kind, run.preset, *preset_keys(run))
         protocol = protocol_values(given.get("atari_protocol", preset.get("atari_protocol")))
-        config = cls.exactly(kind, merge(preset | protocol, given))
-        if run.warm_start is not None:
-            config = cls.exactly(kind, merge(preset | protocol | config.agent.when_warm(), given))
+        first = cls.exactly(kind, merge(preset | protocol, given)).agent
+        implied = first.implied_by(given) | (
+            first.when_warm() if run.warm_start is not None else {}
+        )
+        config = cls.exactly(kind, merge(preset | protocol | implied, given))
         for name, reason in config.agent.idle().items():
             if name in given:
                 raise IdleOption(name, reason)
         return config
+
+    @classmethod
+    def effective(
+        cls, agent: AgentOptions | str, given: Mapping[str, Any]
+    ) -> tuple[Self, dict[str, IdleOption]]:
+        """`resolve` without those of `given` that have no effect, and why each has none."""
+        idle: dict[str, IdleOption] = {}
+        while True:
+            try:
+                return cls.resolve(agent, {k: x for k, x in given.items() if k not in idle}), idle
+            except IdleOption as error:
+                if error.name in idle or error.name not in given:  # it is set on the agent itself
+                    raise
+                idle[error.name] = error
 
     @classmethod
     def with_source(
@@ -150,7 +110,7 @@ class Config(NamedTuple):
         named = {"env": self.run.label, "observation_function": function and reference(function)}
         if not isinstance(start := self.run.warm_start, str | None):
             named["warm_start"] = (
-                str(start.path.resolve()) if getattr(start, "path", None) else _UNSAVED
+                str(start.path.resolve()) if getattr(start, "path", None) else UNSAVED
             )
         run = self.run.model_copy(update=named).model_dump(mode="json")
         return {"agent": self.agent.label()} | run | self.agent.as_dict()

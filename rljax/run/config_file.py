@@ -12,6 +12,7 @@ from rljax.errors import UsageError
 
 MAX_BYTES = 100_000
 MAX_DEPTH = 20
+MAX_VALUES = 20_000
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -56,14 +57,21 @@ def to_yaml(values: Mapping[str, Any]) -> str:
 
 
 def _refuse_explosive(text: bytes | str, origin: str) -> None:
-    """Deep nesting overflows the stack, and aliases of aliases grow exponentially."""
-    anchored: list[bool] = []  # for each collection that is open
+    """Deep nesting overflows the stack, and aliases make a short text stand for a huge one."""
+    opened: list[tuple[str | None, int]] = []  # each open collection's anchor, and the count then
+    count, sizes = 0, {}  # of values, with aliases written out
     for event in YAML(typ="safe", pure=True).parse(text):
+        count += 1
         if isinstance(event, events.CollectionStartEvent):
-            anchored.append(event.anchor is not None)
+            opened.append((event.anchor, count))
         elif isinstance(event, events.CollectionEndEvent):
-            anchored.pop()
-        elif isinstance(event, events.AliasEvent) and any(anchored):
-            raise UsageError(f"{origin} has an alias inside an anchored value. Write it out.")
-        if len(anchored) > MAX_DEPTH:
+            anchor, before = opened.pop()
+            sizes[anchor] = count - before
+        elif isinstance(event, events.AliasEvent):
+            if any(anchor for anchor, _ in opened):
+                raise UsageError(f"{origin} has an alias inside an anchored value. Write it out.")
+            count += sizes.get(event.anchor, 0)
+        if len(opened) > MAX_DEPTH:
             raise UsageError(f"{origin} is nested more than {MAX_DEPTH} levels deep.")
+        if count > MAX_VALUES:
+            raise UsageError(f"{origin} stands for more than {MAX_VALUES:,} values.")

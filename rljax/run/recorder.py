@@ -3,7 +3,6 @@
 import errno
 import os
 import time
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -12,37 +11,16 @@ from typing import Any
 
 import jax
 
-from rljax.envs import Source
 from rljax.errors import TrainingError
-from rljax.loop import Actor
 from rljax.run.curve import draw_curve
+from rljax.run.exporter import Exporter
 from rljax.run.files import Journal, replacing
 from rljax.run.folder import RunFolder
-from rljax.run.policy import perceiver
-from rljax.run.policy_file import Programs, spec_to_data
+from rljax.run.policy_file import spec_to_data
 from rljax.run.trackers import TensorBoard, WeightsAndBiases
 
 _LEAST_SECONDS = 60.0  # between checkpoints
 _SHARE = 0.02  # of the time, that they may take
-
-
-class Exporter:
-    """Exports a policy's functions once, for all checkpoints of all runs that share them."""
-
-    def __init__(self, source: Source, actor: Actor) -> None:
-        self.spec, self._functions = source.spec, (perceiver(source.perception), actor)
-        self._made: list[Programs | None] = []
-
-    def __call__(self, weights: Any) -> Programs | None:
-        if not self._made:
-            try:
-                self._made.append(Programs.of(self.spec, weights, *self._functions))
-            except Exception as error:  # a callback in the network, say, which must not end the run
-                self._made.append(None)
-                warnings.warn(
-                    f"jax cannot export this policy: {error}", RuntimeWarning, stacklevel=2
-                )
-        return self._made[0]
 
 
 class Recorder:

@@ -16,14 +16,15 @@ from rljax.envs import EnvSpec, Perception, Source
 from rljax.errors import UsageError
 from rljax.loop import Actor, weight_shapes
 from rljax.options import Count, Options, SmallCount, Whole
-from rljax.run.chunks import deferred_signals
-from rljax.run.config import Config, RunOptions, agent_named, check_same_spaces
+from rljax.run.config import Config, agent_named, check_same_spaces
 from rljax.run.env_seeds import EVALUATION, env_seeds
 from rljax.run.evaluation import Evaluation, Evaluator
 from rljax.run.files import Journal
 from rljax.run.folder import RunFolder
 from rljax.run.policy import Policy, perceiver
 from rljax.run.policy_file import Programs, spec_from_data
+from rljax.run.run_options import RunOptions
+from rljax.run.signals import deferred_signals
 from rljax.run.trees import filled, fitted, named
 from rljax.run.video import play, write_video
 

@@ -12,16 +12,17 @@ from rljax.envs import Source
 from rljax.errors import TrainingError, UsageError
 from rljax.loop import Actor
 from rljax.run.checkpoints import Checkpoint
-from rljax.run.chunks import deferred_signals
 from rljax.run.config import Config
 from rljax.run.display import Display
 from rljax.run.evaluation import Evaluator
+from rljax.run.exporter import Exporter
 from rljax.run.folder import RunFolder
 from rljax.run.host import Host, Share
 from rljax.run.metrics import refuse_taken_names
 from rljax.run.progress import Callback
-from rljax.run.recorder import Exporter, Recorder
+from rljax.run.recorder import Recorder
 from rljax.run.result import Run
+from rljax.run.signals import deferred_signals
 from rljax.run.trackers import require_wandb
 from rljax.run.trainer import Trainer
 from rljax.run.warm_start import warm_weights

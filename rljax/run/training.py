@@ -13,10 +13,11 @@ from rljax.loop import Actor
 from rljax.options import refuse_unknown
 from rljax.run.config import Config, check_same_spaces
 from rljax.run.display import Display
+from rljax.run.exporter import Exporter
 from rljax.run.folder import RunFolder
 from rljax.run.policy_file import spec_from_data
 from rljax.run.progress import Callback
-from rljax.run.recorder import Exporter, Recorder
+from rljax.run.recorder import Recorder
 from rljax.run.result import Run, load
 from rljax.run.session import Member, run_session
 

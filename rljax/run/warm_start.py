@@ -6,8 +6,8 @@ import jax
 import numpy as np
 
 from rljax.errors import UsageError
-from rljax.run.config import RunOptions
 from rljax.run.result import Run, load
+from rljax.run.run_options import RunOptions
 from rljax.run.trees import fitted
 
 

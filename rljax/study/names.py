@@ -23,7 +23,9 @@ def shown(value: Any) -> str:
         return value.label()
     if isinstance(value, Mapping):
         return ",".join(f"{key}={shown(part)}" for key, part in value.items())
-    return str(value) if isinstance(value, int | float) else reference(value)
+    if isinstance(value, int | float):
+        return str(value).removesuffix(".0")  # 1e6 is 1000000
+    return reference(value)
 
 
 def folder_name(name: str, increment: int | None, grid: Mapping[str, Any], taken: set[str]) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rljax.errors import UsageError, did_you_mean
 from rljax.run.files import replacing
-from rljax.study.cells import Folders, read_cells, tidy
+from rljax.study.reading import Folders, read_cells, tidy
 
 FORMATS = "pdf", "png", "csv", "md", "tex"
 _TITLES = {

@@ -15,10 +15,11 @@ from rljax.options import Options, Whole
 from rljax.run.config_file import read_config
 from rljax.run.folder import RunFolder
 from rljax.run.training import check_unchanged
-from rljax.study import executors
-from rljax.study.cells import results
+from rljax.study import cluster, executors
+from rljax.study.code import check_same_code, note_code
 from rljax.study.pieces import Piece, fault, is_finished, pieces
 from rljax.study.points import spelled
+from rljax.study.reading import results
 from rljax.study.reporting import report
 from rljax.study.trials import Planner, Trial
 
@@ -106,7 +107,7 @@ def _study(
 ) -> Study:
     path = Path(out).expanduser().resolve()
     if execution.ray:
-        executors.require_ray()
+        cluster.require_ray()
     with jax.default_device(jax.devices("cpu")[0]):  # so that a GPU's memory stays free for trials
         planner = Planner(path)
         chosen = pieces([trial for values in sweeps for trial in planner.trials(values, overrides)])
@@ -137,9 +138,11 @@ def _write_configs(trials: list[Trial]) -> None:
     for trial in trials:
         if (folder := RunFolder(trial.path)).has_begun():
             check_unchanged(f"The sweep's {trial.path.name}", trial.stored, folder.read_config())
+            check_same_code(trial.path, trial.code)
     for trial in trials:
         if not (folder := RunFolder(trial.path)).has_begun():
             folder.plan(trial.stored)
+            note_code(trial.path, trial.code)
 
 
 def _execute(waiting: list[Piece], execution: Execution, say: Callable[..., None]) -> None:
@@ -152,7 +155,7 @@ def _execute(waiting: list[Piece], execution: Execution, say: Callable[..., None
             )
         done = executors.in_this_process(waiting)
     elif execution.ray:
-        done = executors.on_ray(waiting, execution.ray)
+        done = cluster.on_ray(waiting, execution.ray)
     else:
         done = executors.in_processes(waiting, execution.workers)
     with closing(done):

@@ -8,8 +8,9 @@ from typing import Any
 
 from rljax.agents import AgentOptions
 from rljax.errors import UsageError, did_you_mean
-from rljax.run.config import Config, IdleOption, merge
+from rljax.run.config import Config, merge
 from rljax.study.checks import Checker
+from rljax.study.code import digests
 from rljax.study.names import folder_name, shown
 from rljax.study.points import MAX_TRIALS, Point, Sweep, interpolated, points, spelled
 
@@ -22,6 +23,7 @@ class Trial:
     stored: dict[str, Any]  # as in its config.yaml
     program: str  # the same for trials that can share one
     size: int  # about how many bytes it needs
+    code: dict[str, str]  # digests of the user's own parts
     after: Path | None = None  # the trial that it starts from
     apart: bool = False  # whether it is one of a point's seeds
 
@@ -111,26 +113,18 @@ class Planner:
         config, program, size = self._checker.checked(
             config, given, start.program if start else None
         )
-        return Trial(
-            path, agent, given, config.as_dict(), program, size, start.path if start else None
-        )
+        after = start.path if start else None
+        return Trial(path, agent, given, config.as_dict(), program, size, digests(config), after)
 
     def _resolved(self, given: dict[str, Any]) -> tuple[dict[str, Any], Config]:
         """Without the options that have no effect in this trial. They must have one in another."""
-        given = dict(given)
-        while True:
-            try:
-                config = Config.resolve(
-                    given["agent"], {k: x for k, x in given.items() if k != "agent"}
-                )
-            except IdleOption as error:
-                if error.name not in given:  # it is set on the agent itself
-                    raise
-                self._idle[error.name] = error
-                del given[error.name]
-            else:
-                self._effective |= set(given)
-                return given, config
+        config, idle = Config.effective(
+            given["agent"], {k: x for k, x in given.items() if k != "agent"}
+        )
+        given = {name: value for name, value in given.items() if name not in idle}
+        self._idle |= idle
+        self._effective |= set(given)
+        return given, config
 
     def _refuse_clashes(self) -> None:
         line = self._sweep.interpolate

@@ -6,7 +6,7 @@ import pytest
 
 import rljax
 from rljax.cli import main
-from rljax.run import trainer
+from rljax.run import session, trainer
 from rljax.run.config_file import read_config
 from tests.harness import assert_trees_equal
 
@@ -22,7 +22,8 @@ def test_flag_file_and_python_give_the_same_run_and_its_config_runs_again(tmp_pa
     printed = capsys.readouterr().out.splitlines()
     extensions = "layer_norm, n_step 10, double, dueling, tau 0.02"
     assert printed[0] == f"dqn on CartPole-v1, default preset; extensions: {extensions}"
-    assert printed[-2].startswith("Finished: 2,000 steps and 125 updates")
+    assert printed[-3].startswith("Finished: 2,000 steps and 125 updates")
+    assert printed[-2].startswith("Seconds: compile ")
     assert main(split("train --config run.yaml --total-steps 2_000 --out file")) == 0
     assert main(split("train --config flag/config.yaml --out again")) == 0
     run = rljax.train(rljax.DQN(gamma=0.9), "CartPole-v1", total_steps=2_000, out="python")
@@ -33,6 +34,18 @@ def test_flag_file_and_python_give_the_same_run_and_its_config_runs_again(tmp_pa
         assert_trees_equal(rljax.load(folder).params, run.params)
     config = read_config(run.path / "config.yaml")
     assert (config["gamma"], config["n_step"], config["num_envs"]) == (0.9, 10, 8)
+
+
+def test_a_flag_displaces_a_files_options_but_their_own_clash_is_refused(tmp_path, monkeypatch):
+    asked = []
+    monkeypatch.setattr(session, "Trainer", lambda config, *_: (asked.append(config), sys.exit(0)))
+    (tmp_path / "run.yaml").write_text("{agent: dqn, env: CartPole-v1, epsilon_end: 0.3}")
+    with pytest.raises(SystemExit):
+        main(split("train --config run.yaml --noisy"))
+    assert asked[0].agent.noisy
+    assert main(split("train --config run.yaml --noisy --epsilon-end 0.2")) == 2
+    (tmp_path / "run.yaml").write_text("{agent: dqn, env: CartPole-v1, noisy_sigma: 0.3}")
+    assert main(split("train --config run.yaml --seed 1")) == 2
 
 
 def test_each_kind_of_flag_reaches_the_config(tmp_path):

@@ -59,6 +59,7 @@ def test_numbers_in_a_file_are_numbers_however_it_is_saved(tmp_path, content):
         (b"a: !!python/name:os.getcwd", "not valid YAML"),
         (b"a: " + b"[" * 50_000, "nested"),
         (b"a: &a [1, 1]\nb: &b [*a, *a]", "alias"),
+        (b"a: &a [" + b"1," * 999 + b"]\nb: [" + b"*a," * 999 + b"]", "more than 20,000 values"),
         (b"#" * 100_001, "over the limit"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -78,6 +79,22 @@ def test_the_user_overrides_the_env_which_overrides_its_family():
     agent, run = resolve("Pong-v5", DQN(double=False), action_repeat=1)
     assert (agent.double, agent.dueling, agent.hidden_sizes) == (False, True, (512,))
     assert (run.action_repeat, run.frame_stack) == (1, 4)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({"target_update_period": 500}, (500, 1)),
+        ({"target_update_period": 1}, (1, 0.02)),
+        ({"tau": 1}, (100, 1)),
+        ({"tau": 0.5, "target_update_period": 7}, (7, 0.5)),
+        ({"tau": 0.01, "preset": "paper"}, (1, 0.01)),
+        ({"tau": 1, "preset": "paper"}, (250, 1)),
+    ],
+)
+def test_a_target_period_or_tau_set_alone_means_what_it_usually_does(given, expected):
+    agent, _ = Config.resolve("dqn", {"env": "CartPole-v1", **given})
+    assert (agent.target_update_period, agent.tau) == expected
 
 
 @pytest.mark.parametrize(

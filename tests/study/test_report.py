@@ -11,7 +11,7 @@ from benchmarks.report import write_run
 from rljax.cli import main
 from rljax.run.config import Config
 from rljax.study.analysis import curve
-from rljax.study.cells import read_cells
+from rljax.study.reading import read_cells
 
 
 def write(folder, scores, agent="dqn", env="CartPole-v1", summary=None, **settings):

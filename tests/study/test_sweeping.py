@@ -1,6 +1,7 @@
 """Trials run, share programs, fail alone, and go on where they were."""
 
 import os
+import runpy
 import shutil
 
 import numpy as np
@@ -24,7 +25,7 @@ def programs(monkeypatch):
     """The number of seeds in each program that is started."""
     found, start = [], session.Trainer.start
     monkeypatch.setattr(
-        session.Trainer, "start", lambda x, weights: (found.append(len(x.seeds)), start(x, weights))
+        session.Trainer, "start", lambda x, *a, **k: (found.append(len(x.seeds)), start(x, *a, **k))
     )
     return found
 
@@ -106,3 +107,25 @@ def test_compare_takes_a_loss_without_a_name_to_other_processes(tmp_path):
     losses = [rljax.load(path).metrics[-1]["loss"] for path in study.trials]
     assert np.sign(losses).tolist() == [1, 0]
     assert "&lt;mine&gt;" in (tmp_path / "report.html").read_text()
+
+
+def test_results_of_edited_code_are_not_passed_off_as_new(tmp_path, programs):
+    def sweep(file, body, width="8"):
+        (tmp_path / file).write_text(
+            f"import flax.linen as nn\ndef loss(standard):\n    return {body}\n"
+            "class Net(nn.Module):\n    @nn.compact\n    def __call__(self, x):\n"
+            f"        return nn.Dense({width})(x)\n"
+        )
+        idea = runpy.run_path(str(tmp_path / file), run_name="idea")
+        settings = {name: x for name, x in TINY.items() if name != "hidden_sizes"}
+        settings |= {"env": "CartPole-v1", "loss": idea["loss"], "network": idea["Net"]()}
+        return rljax.sweep(settings, out=tmp_path / "out", workers=0)
+
+    (trial,) = sweep("first.py", "2 * standard").trials
+    sweep("tidied.py", "2*standard  # a comment")
+    with pytest.raises(UsageError, match="code of the loss has changed since s began"):
+        sweep("edited.py", "3 * standard")
+    with pytest.raises(UsageError, match="code of the network has changed"):
+        sweep("wider.py", "2 * standard", "9")
+    (trial / "code.json").unlink()
+    assert (sweep("edited.py", "3 * standard").failures, programs) == ({}, [1])
