@@ -16,7 +16,8 @@ def _number(value: Any) -> Any:
         raise ValueError("should be a number")
     if isinstance(value, str):
         with suppress(ValueError):
-            return float(value)
+            number = float(value)
+            return int(number) if number.is_integer() and abs(number) < 2**53 else number
     return value
 
 
@@ -51,6 +52,7 @@ class Options(BaseModel):
         except ValidationError as error:
             fault = error.errors()[0]
             rule = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            rule = rule.replace("a valid tuple", "a list").partition(", unable to")[0].rstrip(".")
             found = "" if fault["type"] == "missing" else f" {reprlib.repr(fault['input'])}"
             raise UsageError(f"Bad {fault['loc'][0]}{found}: {rule}.") from None
 

@@ -12,6 +12,7 @@ from tests.harness import assert_trees_equal, small
 
 def test_two_runs_inside_an_event_loop_print_plain_lines(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(display, "_PLAIN_SECONDS", 0)
+    monkeypatch.setenv("FORCE_COLOR", "1")  # as Jupyter's kernel does
     name, settings = small("dqn", {})
 
     async def cell():

@@ -96,7 +96,7 @@ class ReplayQ(QOptions, ReplayOptions):
         return super().published() | off | {"tau": 1, "updates_per_round": 1}
 
     def implied_by(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Small, rare moves would all but freeze the target network, and constant copies undo it."""
+        """Small, rare moves would all but freeze a target network, and constant copies undo it."""
         period, copies = self.target_update_period, self.tau == 1
         if copies == (period > 1):
             return {}

@@ -26,7 +26,7 @@ commands:
   sweep     run a grid of agents, envs and settings
   report    turn runs into statistics, figures and tables
 
-Each has its own --help.
+Each has its own --help. `rljax --version` prints the version.
 
 examples:
   rljax train dqn --env CartPole-v1
@@ -54,6 +54,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if command in ("-h", "--help"):
             print(_HELP, end="")
+            return 0
+        if command == "--version":
+            print("rljax", import_module("importlib.metadata").version("rljax"))
             return 0
         if command not in _COMMANDS:
             raise UsageError(f"Unknown command {command!r}.{did_you_mean(command, _COMMANDS)}")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rljax.cli.flags import Pairs, Parser
+from rljax.errors import UsageError
 from rljax.run.run_options import RunOptions
 from rljax.study import sweep
 from rljax.study.sweeping import Execution
@@ -24,5 +25,7 @@ def command(arguments: Sequence[str]) -> int:
     parser.add_options("where it runs", Execution)
     parser.add_options("run options, which override the file", RunOptions)
     given = parser.given(arguments)
+    if own := given.get("set", {}).keys() & {"config", "out", "progress"}:
+        raise UsageError(f"--set is for the options of a run, which {min(own)} is not.")
     given = {"out": Path("runs", Path(given["config"]).stem)} | given.pop("set", {}) | given
     return 1 if sweep(**given).failures else 0

@@ -30,6 +30,8 @@ def command(arguments: Sequence[str]) -> int:
     )
     path = early.parse_known_args(flags)[0].config
     from_file = read_config(path) if path else {}
+    if from_file.keys() & {"sweep", "per_agent", "per_env"}:
+        raise UsageError(f"{path} is a sweep file. Run it with `rljax sweep {path}`.")
     in_file = from_file.pop("agent", None)
     agent = named or in_file
 

@@ -21,12 +21,18 @@ def _span(value: Any) -> Any:
     return value
 
 
+def _env(value: Any) -> Any:
+    if isinstance(value, int | float | list | dict | None):
+        raise ValueError("should be an id, a module:name, an env or a function that makes one")
+    return value
+
+
 Span = Annotated[str, BeforeValidator(_span)]
 _NumberOrName = Annotated[Integer | str, Field(union_mode="left_to_right")]
 
 
 class EnvOptions(Options):
-    env: Any
+    env: Annotated[Any, BeforeValidator(_env)]
     """An envpool, Gymnasium or ALE id, or module:name of a function that returns an env."""
     env_options: dict[str, JsonValue] = Field(default_factory=dict)
     """Arguments for the env's constructor."""

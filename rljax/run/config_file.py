@@ -45,7 +45,7 @@ def parse_yaml(text: bytes | str, origin: str) -> Any:
         raise UsageError(f"{origin}{line} is not valid YAML: {error.problem}.") from None
     except UsageError:
         raise
-    except (YAMLError, ValueError) as error:  # an impossible date is a ValueError
+    except (YAMLError, ValueError, KeyError) as error:  # an impossible date, or `!!bool maybe`
         raise UsageError(f"{origin} is not valid YAML: {str(error).splitlines()[0]}.") from None
 
 

@@ -1,5 +1,6 @@
 """What a run shows: its first lines, its progress and its closing summary."""
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,10 +22,13 @@ _PLAIN_SECONDS = 10  # between progress lines, where there is no terminal for a 
 
 class Display:
     def __init__(self, config: Config, shown: bool) -> None:
-        self._config, self._last_line = config, time.perf_counter()
+        self._config, self._last_line = config, math.inf
         # Without markup, brackets in an env's name or a path stay text.
-        self._console = Console(quiet=not shown, markup=False, highlight=False, emoji=False)
-        self._live = shown and (self._console.is_interactive or self._console.is_jupyter)
+        self._console = Console(
+            quiet=not shown, markup=False, highlight=False, emoji=False, force_jupyter=False
+        )
+        # A notebook asks for colour, which rich takes for a terminal, but it cannot redraw a bar.
+        self._live = shown and self._console.is_interactive and self._console.file.isatty()
         columns = BarColumn(20), TextColumn("{task.description}", markup=False)
         self._bar = Progress(*columns, console=self._console, refresh_per_second=2, transient=True)
         self._task = self._bar.add_task("compiling", total=config.run.total_steps)
@@ -64,6 +68,7 @@ class Display:
         score = "-" if recent_return is None else f"{recent_return:,.1f}"
         line = f"{steps:,}/{total:,}  {speed:,.0f} steps/s  return {score}  {left} left"
         self._bar.update(self._task, completed=steps, description=line)
+        self._last_line = min(self._last_line, time.perf_counter())  # from the first step on
         if not self._live and time.perf_counter() - self._last_line > _PLAIN_SECONDS:
             self._last_line = time.perf_counter()
             self.say(line)

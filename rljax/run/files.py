@@ -1,4 +1,4 @@
-"""Writing that a crash or a full disk cannot leave half done."""
+"""Paths, and writing that a crash or a full disk cannot leave half done."""
 
 import json
 import os
@@ -6,6 +6,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
+
+from rljax.errors import UsageError
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    try:
+        return Path(path).expanduser()
+    except (TypeError, RuntimeError):  # the second is for a ~name that is no user's
+        raise UsageError(f"Bad path {path!r}: should name a file or a folder.") from None
 
 
 def sync(path: Path) -> None:
@@ -21,7 +30,7 @@ def sync(path: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` once it is whole."""
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.parent / f".{path.name}.partial"
     try:
         with partial.open("wb") as file:
             yield file

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -12,12 +11,12 @@ from filelock import FileLock, Timeout
 from rljax.errors import UsageError
 from rljax.run.checkpoints import Checkpoints
 from rljax.run.config_file import read_config, to_yaml
-from rljax.run.files import replacing
+from rljax.run.files import replacing, user_path
 
 
 class RunFolder:
     def __init__(self, path: str | PathLike[str]) -> None:
-        self.path = path = Path(path).expanduser()
+        self.path = path = user_path(path)
         self.config, self.summary = path / "config.yaml", path / "summary.json"
         self.metrics, self.episodes = path / "metrics.jsonl", path / "episodes.jsonl"
         self._lock = path / ".lock"
@@ -97,5 +96,7 @@ class RunFolder:
             yield
         except Timeout:
             raise UsageError(f"Another process is training in {self.path}.") from None
+        except UnicodeEncodeError:
+            raise UsageError(f"This locale cannot name {self.path}. Set PYTHONUTF8=1.") from None
         except OSError as error:
             raise UsageError(f"Cannot start a run in {self.path}: {error.strerror}.") from None

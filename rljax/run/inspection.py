@@ -23,6 +23,7 @@ from rljax.replay import legal_actions
 from rljax.run.chunks import Pace
 from rljax.run.config import Config, merge
 from rljax.run.env_seeds import EVALUATION, env_seeds
+from rljax.run.files import user_path
 from rljax.run.pictures import draw_moment
 from rljax.run.presets import family_values
 from rljax.run.video import Moment, play, write_video
@@ -68,7 +69,7 @@ def inspect(env: Any, *, out: str | PathLike[str] | None = None, **options: Any)
     problems = source.recipe.problems()
     if not (len(returns) or source.recipe.time_limit):
         problems.append("No episode ended, and there is no time limit. Set max_episode_steps.")
-    files = [] if out is None else _draw(source, Path(out).expanduser())
+    files = [] if out is None else _draw(source, user_path(out))
     return Inspection(source.spec, facts, agents, returns, speed, problems, files)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from os import PathLike
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -13,6 +12,7 @@ from rljax.envs import ContinuousActions, EnvSpec, Field, Perception
 from rljax.envs.spec import MASK_KEY, describe, pick
 from rljax.errors import UsageError
 from rljax.loop import Actor
+from rljax.run.files import user_path
 from rljax.run.policy_file import Programs
 from rljax.shapes import check_shapes
 
@@ -147,5 +147,5 @@ class Policy:
 
 def load_policy(path: str | PathLike[str]) -> Policy:
     """Read a policy file. It needs no training script, and runs on any kind of device."""
-    programs, weights = Programs.read(Path(path).expanduser())
+    programs, weights = Programs.read(user_path(path))
     return Policy(programs.spec, weights, programs.perceive, programs.actor)

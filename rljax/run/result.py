@@ -19,7 +19,7 @@ from rljax.options import Count, Options, SmallCount, Whole
 from rljax.run.config import Config, agent_named, check_same_spaces
 from rljax.run.env_seeds import EVALUATION, env_seeds
 from rljax.run.evaluation import Evaluation, Evaluator
-from rljax.run.files import Journal
+from rljax.run.files import Journal, user_path
 from rljax.run.folder import RunFolder
 from rljax.run.policy import Policy, perceiver
 from rljax.run.policy_file import Programs, spec_from_data
@@ -94,7 +94,7 @@ class Run:
         seeds = env_seeds([self._run.seeds[index]], source.recipe.size or 1, EVALUATION, given.seed)
         with closing(source.open(seeds, given.max_steps, render=True)) as envs:
             moments = play(envs, self._functions[1], weights)
-            if not write_video(Path(path).expanduser(), moments):
+            if not write_video(user_path(path), moments):
                 raise UsageError(f"{self.spec.name} draws nothing, and shows no pictures to film.")
 
     def policy(self, index: int = 0, which: Which = "last") -> Policy:
@@ -111,7 +111,7 @@ class Run:
                 raise
             programs = self._stored
         try:
-            programs.write(Path(path).expanduser(), weights)
+            programs.write(user_path(path), weights)
         except OSError as error:
             raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
 

@@ -1,13 +1,14 @@
 """The options of a run."""
 
+import unicodedata
 from os import PathLike
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
 from rljax.envs import EnvOptions
 from rljax.options import Count, Real, SmallCount, Whole
+from rljax.run.files import user_path
 
 UNSAVED = "<a run without a folder>"
 
@@ -48,11 +49,17 @@ class RunOptions(EnvOptions):
     wandb: str | None = None
     """Also send the metrics to this project of Weights & Biases."""
 
+    @field_validator("name")
+    @classmethod
+    def _composed(cls, name: str | None) -> str | None:
+        """Or one name, typed on two systems, would be two methods in a report."""
+        return name and unicodedata.normalize("NFC", name)
+
     @field_validator("warm_start")
     @classmethod
     def _absolute(cls, start: Any) -> Any:
         is_path = isinstance(start, str | PathLike) and start != UNSAVED
-        return str(Path(start).expanduser().resolve()) if is_path else start
+        return str(user_path(start).resolve()) if is_path else start
 
     @property
     def logs_every(self) -> int:

@@ -56,7 +56,7 @@ class TensorBoard:
 
 def require_wandb() -> None:
     if not find_spec("wandb"):
-        raise UsageError("wandb needs the extra of that name: pip install '.[wandb]'")
+        raise UsageError("wandb needs the extra of that name: pip install 'rljax[wandb]'")
 
 
 class WeightsAndBiases:

@@ -75,7 +75,7 @@ def write_video(path: Path, moments: Iterable[Moment]) -> bool:
             if picture is None:
                 return False
             if writer is None:
-                path.parent.mkdir(parents=True, exist_ok=True)
+                _make_writable(path)
                 settings: dict[str, Any] = {"fps": _FRAMES_PER_SECOND, "macro_block_size": 1}
                 writer = stack.enter_context(imageio.get_writer(path.resolve(), **settings))
             zoom = -(-_SMALLEST_SIDE // min(picture.shape[:2]))
@@ -83,6 +83,15 @@ def write_video(path: Path, moments: Iterable[Moment]) -> bool:
             even = [(0, side % 2) for side in picture.shape[:2]]  # as the codec needs
             writer.append_data(np.pad(picture, [*even, (0, 0)], "edge"))
     return True
+
+
+def _make_writable(path: Path) -> None:
+    """ffmpeg would fail later, and in its own words."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.open("ab").close()
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def _bytes(picture: np.ndarray) -> np.ndarray:

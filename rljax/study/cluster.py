@@ -15,7 +15,7 @@ _RETRIES = 5  # of a piece whose node is lost
 
 def require_ray() -> None:
     if not find_spec("ray"):
-        raise UsageError("ray needs the extra of that name: pip install '.[ray]'")
+        raise UsageError("ray needs the extra of that name: pip install 'rljax[ray]'")
 
 
 def on_ray(pieces: Sequence[Piece], address: str) -> Generator[Piece, None, None]:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from rljax.errors import UsageError
-from rljax.run.files import Journal
+from rljax.run.files import Journal, user_path
 from rljax.run.folder import RunFolder
 from rljax.run.run_options import RunOptions
 from rljax.study.cells import Cell, Seed
@@ -64,7 +64,7 @@ def read_cells(folders: Folders) -> list[Cell]:
 def _run_folders(folders: Folders) -> Iterator[Path]:
     for folder in [folders] if isinstance(folders, str | PathLike) else folders:
         found = []
-        for place, inner, files in os.walk(Path(folder).expanduser()):
+        for place, inner, files in os.walk(user_path(folder)):
             if "config.yaml" in files and RunFolder(place).looks_like_a_run():
                 found.append(Path(place).resolve())
                 inner.clear()

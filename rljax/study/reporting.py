@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from rljax.errors import UsageError, did_you_mean
-from rljax.run.files import replacing
+from rljax.run.files import replacing, user_path
 from rljax.study.reading import Folders, read_cells, tidy
 
 FORMATS = "pdf", "png", "csv", "md", "tex"
@@ -55,7 +55,7 @@ def report(
     For `formats` among pdf, png, csv, md and tex, the figures or tables also go into a folder
     beside the page, named as it is without `.html`.
     """
-    path, formats = Path(out).expanduser(), [formats] if isinstance(formats, str) else formats
+    path, formats = user_path(out), [formats] if isinstance(formats, str) else formats
     for name in formats:
         if name not in FORMATS:
             raise UsageError(f"Unknown format {name!r}.{did_you_mean(name, FORMATS)}")

@@ -13,6 +13,7 @@ from rljax.agents import AgentOptions
 from rljax.errors import UsageError
 from rljax.options import Options, Whole
 from rljax.run.config_file import read_config
+from rljax.run.files import user_path
 from rljax.run.folder import RunFolder
 from rljax.run.training import check_unchanged
 from rljax.study import cluster, executors
@@ -62,7 +63,7 @@ def sweep(
     if isinstance(config, Mapping):
         values = spelled(dict(config))
     else:
-        values = {"name": Path(config).stem} | read_config(Path(config).expanduser())
+        values = {"name": Path(config).stem} | read_config(user_path(config))
     return _study([values], overrides, out, execution, print if progress else _quiet)
 
 
@@ -105,7 +106,7 @@ def _study(
     execution: Execution,
     say: Callable[..., None],
 ) -> Study:
-    path = Path(out).expanduser().resolve()
+    path = user_path(out).resolve()
     if execution.ray:
         cluster.require_ray()
     with jax.default_device(jax.devices("cpu")[0]):  # so that a GPU's memory stays free for trials

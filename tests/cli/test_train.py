@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 from shlex import split
 
 import pytest
@@ -83,6 +84,14 @@ def test_each_kind_of_flag_reaches_the_config(tmp_path):
         ("train dqn --env Pong-v5 --env-options noop_max=0", "Bad noop_max"),
         ("train dqn --env CartPole-v1 --out old", "already holds a run"),
         ("train dqn --env CartPole-v1 --out old/metrics.jsonl", "Cannot start a run"),
+        ("train dqn --env none", "Bad env None: should be an id"),
+        ("train dqn --env CartPole-v1 --seed -1", "Bad seed -1: "),
+        ("train dqn --env CartPole-v1 --out ~no-such-user/run", "Bad path"),
+        (
+            f"train --config {Path(__file__).parents[2]}/experiments/exploration.yaml",
+            "is a sweep file",
+        ),
+        ("sweep s.yaml --set out=3", "--set is for the options of a run"),
         ("train --config missing.yaml", "Cannot read missing.yaml"),
     ],
 )

@@ -56,6 +56,7 @@ def test_numbers_in_a_file_are_numbers_however_it_is_saved(tmp_path, content):
         (b"a: [1\nb: 2", "line 2 is not valid YAML"),
         (b"a: \xff", "not valid YAML"),
         (b"a: 2027-13-45", "not valid YAML"),
+        (b"a: !!bool maybe", "not valid YAML"),
         (b"a: !!python/name:os.getcwd", "not valid YAML"),
         (b"a: " + b"[" * 50_000, "nested"),
         (b"a: &a [1, 1]\nb: &b [*a, *a]", "alias"),
@@ -67,6 +68,10 @@ def test_numbers_in_a_file_are_numbers_however_it_is_saved(tmp_path, content):
 def test_a_bad_file_is_refused_with_the_cause(tmp_path, content, message):
     with pytest.raises(UsageError, match=message):
         resolve_file(tmp_path, content)
+
+
+def test_a_name_is_the_same_however_its_accents_are_stored():
+    assert Config.resolve("dqn", {"env": "CartPole-v1", "name": "e\u0301"}).run.name == "\u00e9"
 
 
 def test_the_user_overrides_the_env_which_overrides_its_family():
