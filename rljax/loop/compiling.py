@@ -12,18 +12,17 @@ Kind = Literal["light", "heavy", "once"]
 # A program that holds a pool's address never hits the persistent cache, so every run would pay for
 # tuning its matmuls, which takes longer than it saves in a run of under a minute.
 _UNTUNED = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
-# Older versions of XLA:CPU drop barriers before they fuse, which undoes what most are there for.
-_BARRIERS = (
-    {"xla_disable_hlo_passes": "cse_barrier_expander"} if jax.__version_info__ < (0, 11) else {}
-)
+_CPU: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+if jax.__version_info__ < (0, 11):  # which drops barriers before it fuses, and so undoes most
+    _CPU["xla_disable_hlo_passes"] = "cse_barrier_expander"
 
 COMPILER_OPTIONS: dict[str, dict[Kind, dict[str, Any]]] = {
     "gpu": {"light": _UNTUNED, "heavy": _UNTUNED, "once": _UNTUNED},
     "cpu": {
         # This schedule runs one operation after another. The default wakes a second thread
         # whenever several are ready, which takes longer than a light program's operations do.
-        "light": {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED", **_BARRIERS},
-        "heavy": _BARRIERS,
+        "light": {"xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED", **_CPU},
+        "heavy": _CPU,
         "once": {"xla_backend_optimization_level": 1},
     },
 }
@@ -44,7 +43,7 @@ def compile_program(
     `donate` updates the first argument in place.
     """
     lowered = jax.jit(function, donate_argnums=(0,) if donate else ()).lower(*arguments)
-    options = COMPILER_OPTIONS.get(jax.default_backend(), {}).get(kind) or None
+    options = COMPILER_OPTIONS.get(jax.default_backend(), {}).get(kind)
     thread = ThreadPoolExecutor(1)
     program = thread.submit(lowered.compile, options)
     thread.shutdown(wait=False)
