@@ -1,7 +1,7 @@
 """rliable's statistics of some random scores, which the tests compare ours with.
 
-python -m venv /tmp/rliable && /tmp/rliable/bin/pip install rliable 'pandas<3' 'arch<8'
-/tmp/rliable/bin/python benchmarks/rliable_figures.py > tests/study/rliable.json
+python -m venv .venv-rliable && .venv-rliable/bin/pip install rliable 'pandas<3' 'arch<8'
+.venv-rliable/bin/python benchmarks/rliable_figures.py > tests/study/rliable.json
 """
 
 import json
