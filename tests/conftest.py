@@ -1,3 +1,4 @@
+import gc
 import os
 
 import jax
@@ -10,4 +11,5 @@ if jax.__version_info__ < (0, 11):
     FLAGS.append("--xla_cpu_use_fusion_emitters=false")
 os.environ["XLA_FLAGS"] = " ".join([*FLAGS, os.environ.get("XLA_FLAGS", "")])
 COMPILER_OPTIONS["cpu"]["once"] = {}  # whose level would override that
+gc.set_threshold(50_000)  # tracing makes many objects, and keeps them
 jax.config.update("jax_numpy_rank_promotion", "raise")
