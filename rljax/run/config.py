@@ -49,11 +49,10 @@ class Config(NamedTuple):
         _, run = cls.exactly(kind, given)
         preset = preset_values(kind, run.preset, *preset_keys(run))
         protocol = protocol_values(given.get("atari_protocol", preset.get("atari_protocol")))
-        first = cls.exactly(kind, merge(preset | protocol, given)).agent
-        implied = first.implied_by(given) | (
-            first.when_warm() if run.warm_start is not None else {}
-        )
-        config = cls.exactly(kind, merge(preset | protocol | implied, given))
+        config = cls.exactly(kind, merge(preset | protocol, given))
+        warm = config.agent.when_warm() if run.warm_start is not None else {}
+        if implied := config.agent.implied_by(given) | warm:
+            config = cls.exactly(kind, merge(preset | protocol | implied, given))
         for name, reason in config.agent.idle().items():
             if name in given:
                 raise IdleOption(name, reason)

@@ -17,6 +17,14 @@ def user_path(path: str | os.PathLike[str]) -> Path:
         raise UsageError(f"Bad path {path!r}: should name a file or a folder.") from None
 
 
+@contextmanager
+def refusing_unwritable(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
+
+
 def sync(path: Path) -> None:
     """Wait until a file, or a folder's list of names, is on the disk."""
     if os.name == "posix" or path.is_file():

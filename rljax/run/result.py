@@ -19,7 +19,7 @@ from rljax.options import Count, Options, SmallCount, Whole
 from rljax.run.config import Config, agent_named, check_same_spaces
 from rljax.run.env_seeds import EVALUATION, env_seeds
 from rljax.run.evaluation import Evaluation, Evaluator
-from rljax.run.files import Journal, user_path
+from rljax.run.files import Journal, refusing_unwritable, user_path
 from rljax.run.folder import RunFolder
 from rljax.run.policy import Policy, perceiver
 from rljax.run.policy_file import Programs, spec_from_data
@@ -110,10 +110,8 @@ class Run:
             if self._stored is None:
                 raise
             programs = self._stored
-        try:
+        with refusing_unwritable(path):
             programs.write(user_path(path), weights)
-        except OSError as error:
-            raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
 
     def chosen(self, which: Which, index: int | None = None) -> Any:
         """The `last` or `best` weights, of all seeds or of the one at `index`."""

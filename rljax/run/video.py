@@ -13,6 +13,7 @@ from rljax.envs import Envs, Field
 from rljax.errors import UsageError
 from rljax.loop import Actor
 from rljax.replay import FrameStack, unmasked
+from rljax.run.files import refusing_unwritable
 
 _SMALLEST_SIDE = 160  # pixels; a smaller picture is enlarged
 _FRAMES_PER_SECOND = 30
@@ -87,11 +88,9 @@ def write_video(path: Path, moments: Iterable[Moment]) -> bool:
 
 def _make_writable(path: Path) -> None:
     """ffmpeg would fail later, and in its own words."""
-    try:
+    with refusing_unwritable(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.open("ab").close()
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def _bytes(picture: np.ndarray) -> np.ndarray:

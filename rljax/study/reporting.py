@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from rljax.errors import UsageError, did_you_mean
-from rljax.run.files import replacing, user_path
+from rljax.run.files import refusing_unwritable, replacing, user_path
 from rljax.study.reading import Folders, read_cells, tidy
 
 FORMATS = "pdf", "png", "csv", "md", "tex"
@@ -62,14 +62,12 @@ def report(
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"A report's name should end in .html, unlike {path}.")
     files, overview = _contents(folders, formats)
-    try:
-        for name, data in files.items():
-            own = path.with_suffix("") / name if name else path
+    for name, data in files.items():
+        own = path.with_suffix("") / name if name else path
+        with refusing_unwritable(own):
             own.parent.mkdir(parents=True, exist_ok=True)
             with replacing(own) as file:
                 file.write(data)
-    except OSError as error:
-        raise UsageError(f"Cannot write {own}: {error.strerror}.") from None
     if progress:
         print(
             f"{overview}\nWrote {path}"
