@@ -61,9 +61,13 @@ class AgentOptions(Options):
     anneal_learning_rate: bool = False
     """Lower the learning rate linearly, to zero at total_steps."""
     optimizer: Any = "adam"
-    """adam, radam, rmsprop (centred, decay 0.95), or module:name of an optax optimiser."""
+    """adam, radam, rmsprop, or module:name of an optax optimiser."""
     optimizer_epsilon: Positive = 1e-8
-    """The small number in the optimiser's denominator."""
+    """The small number in the optimiser's denominator. rmsprop adds it under the root."""
+    rmsprop_decay: Annotated[Proportion, Field(lt=1)] = 0.95
+    """Share of its running mean of squared gradients that rmsprop keeps at each step."""
+    rmsprop_centered: bool = True
+    """Have rmsprop divide by the gradient's standard deviation, not its root mean square."""
     max_grad_norm: Positive | None = None
     """Clip gradients to this global norm."""
     hidden_sizes: LayerSizes = (256, 256)
@@ -140,6 +144,9 @@ class AgentOptions(Options):
             if not takes_learning_rate(self.optimizer):
                 names += [name for name in type(self).model_fields if "learning_rate" in name]
             idle |= dict.fromkeys(names, "with this optimizer, which has its own settings")
+        if reference(self.optimizer) != "rmsprop":
+            names = ["rmsprop_decay", "rmsprop_centered"]
+            idle |= dict.fromkeys(names, "unless optimizer is rmsprop")
         idle |= self.unread_by_loss(self.of_loss)
         ignored = (name for name in replaced if name not in self.replaceable)
         return idle | dict.fromkeys(ignored, "unless the agent lists it in `replaceable`")

@@ -50,7 +50,10 @@ class Optimizer:
         return params, state, joined({"loss": value, "grad_norm": norm}, metrics)
 
     def _at(self, step: ArrayLike) -> optax.GradientTransformation:
-        optimizer, rate = self._options.optimizer, self._learning_rate(step)
+        options, rate = self._options, self._learning_rate(step)
         if self._custom:
-            return make_custom(optimizer, rate)
-        return BUILT_IN[optimizer](rate, self._options.optimizer_epsilon)
+            return make_custom(options.optimizer, rate)
+        if options.optimizer == "rmsprop":
+            decay, centered = options.rmsprop_decay, options.rmsprop_centered
+            return optax.rmsprop(rate, decay, options.optimizer_epsilon, centered=centered)
+        return BUILT_IN[options.optimizer](rate, options.optimizer_epsilon)
