@@ -1,8 +1,10 @@
-# The 57 games of the Arcade Learning Environment.
+# The 57 games of the Arcade Learning Environment, with the budget and starts of DeepMind's DQN Zoo:
+# 200 million frames, and no FIRE at reset. The agent is the default preset's.
 name: atari-57
 agent: dqn
 num_seeds: 5
-total_steps: 10_000_000
+total_steps: 50_000_000
+env_options: {use_fire_reset: false}
 buffer_size: 1_000_000
 sweep:
   split_seeds: true  # each has a replay of 7 GB

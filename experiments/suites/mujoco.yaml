@@ -1,3 +1,4 @@
+# Five MuJoCo tasks, for the million steps of the TD3 and PPO papers, with the default presets.
 name: mujoco
 total_steps: 1_000_000
 num_seeds: 5

@@ -12,6 +12,8 @@ default:
     learning_rate: 7e-4
 
 # The synchronous form of Mnih et al. (2016), with the settings of OpenAI's baselines.
+# Unlike there, RMSProp's mean of squares starts at 0, not 1. Outside Atari the budget is PPO's.
+# Normalisation differs as in PPO's preset.
 paper:
   like: ppo
   all:
@@ -21,6 +23,9 @@ paper:
     gae_lambda: 1
     normalize_advantages: false
     entropy_weight: 0.01
-    value_weight: 0.5
+    value_weight: 1  # its 0.5 weighs the whole squared error, and ours half of it
+    shared_torso: true
     optimizer: rmsprop
+    rmsprop_decay: 0.99
+    rmsprop_centered: false
     learning_rate: 7e-4

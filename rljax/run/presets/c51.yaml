@@ -8,12 +8,13 @@ default:
     v_min: -25
     v_max: 25
 
-# Bellemare et al. (2017).
+# Bellemare et al. (2017), as DQN Zoo runs it. Outside Atari the range of returns is ours.
 paper:
   like: dqn
   all:
     optimizer: adam
-    optimizer_epsilon: 3.125e-4
+    optimizer_epsilon: 3.125e-4  # 0.01 / 32
+    max_grad_norm: 10
     epsilon_end: 0.01
   vector:
     v_min: -100

@@ -11,7 +11,8 @@ default:
     batch_size: 128
     steps_per_update: 2
 
-# Lillicrap et al. (2016), without batch normalisation.
+# Lillicrap et al. (2016), with its settings for low-dimensional observations, but without batch
+# normalisation. The paper has no random steps; here they fill the first batch.
 paper:
   all:
     <<: *single

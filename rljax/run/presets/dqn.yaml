@@ -54,7 +54,11 @@ default:
     total_steps: 600_000
     buffer_size: 600_000
 
-# Mnih et al. (2015).
+# Mnih et al. (2015), as DeepMind's DQN Zoo runs it. Here and in the presets like this one:
+# - epsilon falls from the first step, not from learning_starts;
+# - a lost life ends the episode and refills the stack, where DQN Zoo only zeroes the discount;
+# - evaluation is greedy, over the paper's 30 games but with DQN Zoo's limit of 108,000 frames,
+#   and presses FIRE at the start of each life.
 paper:
   all:
     num_envs: 1
@@ -79,3 +83,4 @@ paper:
     epsilon_steps: 1_000_000
     target_update_period: 2_500  # 10,000 env steps, as in DeepMind's DQN Zoo
     eval_episodes: 30
+    env_options: {use_fire_reset: false}

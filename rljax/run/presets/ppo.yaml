@@ -42,7 +42,10 @@ default:
     num_minibatches: 4
     clip: 0.1
 
-# Schulman et al. (2017), with the normalisation and clipping of the authors' code.
+# Schulman et al. (2017). What its tables leave out is from ppo2 in OpenAI's baselines, as are
+# Atari's network and MuJoCo's falling learning rate. Other envs have MuJoCo's table.
+# Unlike there, clip does not fall with the learning rate on Atari, advantages are normalised over
+# the rollout, and rewards are scaled by a root mean square that moves once per rollout.
 paper:
   all:
     optimizer_epsilon: 1e-5
@@ -72,4 +75,4 @@ paper:
     num_epochs: 3
     num_minibatches: 4
     clip: 0.1
-    value_weight: 1
+    value_weight: 2  # the paper's 1 weighs the whole squared error, and ours half of it

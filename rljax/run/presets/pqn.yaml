@@ -36,7 +36,8 @@ default:
   Pong-v5:
     total_steps: 1_500_000
 
-# Gallici et al. (2025), with the settings of the authors' purejaxql.
+# Gallici et al. (2025), with the settings of the authors' purejaxql: on Atari its own, and
+# elsewhere those for CartPole. It keeps envpool's FIRE at reset.
 paper:
   all:
     optimizer: radam
@@ -52,11 +53,12 @@ paper:
     q_lambda: 0.95
     epsilon_end: 0.2
     epsilon_steps: 100_000
+    reward_scale: 0.1
   atari:
-    total_steps: 10_000_000
+    total_steps: 50_000_000
     num_envs: 128
     hidden_sizes: [512]
     precision: float32
     learning_rate: 2.5e-4
     epsilon_end: 0.001
-    epsilon_steps: 1_000_000
+    epsilon_steps: 5_000_000

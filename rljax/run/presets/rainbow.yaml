@@ -11,7 +11,10 @@ default:
     steps_per_update: 16
     learning_starts: 10_000
 
-# Hessel et al. (2018).
+# Hessel et al. (2018), with DQN Zoo's gradient clipping and protocol. Where the two disagree the
+# paper wins: DQN Zoo has a noisy_sigma of 0.1 and an optimizer_epsilon of 0.005 / 32.
+# Unlike in either, the dueling streams share their hidden layer, actions are random until
+# learning_starts, and evaluation has no noise.
 paper:
   like: c51
   all: &rainbow
@@ -27,7 +30,8 @@ paper:
     learning_starts: 20_000
     target_update_period: 2_000  # 8,000 env steps
 
-# Data-efficient Rainbow (van Hasselt et al., 2019).
+# Data-efficient Rainbow (van Hasselt et al., 2019), with the settings of Kaixhin/Rainbow. The
+# streams and first actions differ as above, and hidden layers use bfloat16 where that is faster.
 atari-100k:
   all:
     <<: *rainbow
@@ -36,6 +40,7 @@ atari-100k:
     learning_rate: 1e-4
     max_grad_norm: 10
     batch_size: 32
+    buffer_size: 100_000
     steps_per_update: 1
     learning_starts: 1_600
     n_step: 20

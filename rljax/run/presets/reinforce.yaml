@@ -8,10 +8,13 @@ default:
     total_steps: 1_000_000
     learning_rate: 1e-2
 
-# Williams (1992), with a learned baseline.
+# Williams (1992), with a learned baseline. It has no settings for networks like these, so the
+# figures are ours or A2C's.
 paper:
   like: a2c
   all:
     num_envs: 1
     rollout_steps: 1_000
     entropy_weight: 0
+  vector:
+    shared_torso: false

@@ -6,7 +6,8 @@ default:
     learning_rate: 2e-3
     tau: 0.02
 
-# Haarnoja et al. (2018), Soft Actor-Critic Algorithms and Applications.
+# Haarnoja et al. (2018), Soft Actor-Critic Algorithms and Applications, with the budgets and random
+# steps of the authors' softlearning. Envs that the paper lacks have Hopper's.
 paper:
   all:
     total_steps: 1_000_000
@@ -14,3 +15,17 @@ paper:
     batch_size: 256
     buffer_size: 1_000_000
     learning_starts: 10_000
+  Ant-v3: &longer
+    total_steps: 3_000_000
+  Ant-v4: *longer
+  Ant-v5: *longer
+  HalfCheetah-v3: *longer
+  HalfCheetah-v4: *longer
+  HalfCheetah-v5: *longer
+  Walker2d-v3: *longer
+  Walker2d-v4: *longer
+  Walker2d-v5: *longer
+  Humanoid-v3: &longest
+    total_steps: 10_000_000
+  Humanoid-v4: *longest
+  Humanoid-v5: *longest

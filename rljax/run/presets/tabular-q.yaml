@@ -7,7 +7,8 @@ default:
     epsilon_end: 0.3
     epsilon_steps: 500_000
 
-# Watkins (1989), with the textbook's constant rates (Sutton and Barto, 2018).
+# Watkins (1989), with the textbook's constant rates (Sutton and Barto, 2018). The budget and the
+# discount are ours.
 paper:
   all:
     total_steps: 1_000_000

@@ -31,11 +31,18 @@ default:
     batch_size: 128
     gamma: 0.98
 
-# Fujimoto et al. (2018).
+# Fujimoto et al. (2018). The authors' code has since moved to other sizes and rates.
 paper:
   all:
     total_steps: 1_000_000
     hidden_sizes: [400, 300]
     batch_size: 100
     buffer_size: 1_000_000
+    learning_starts: 1_000
+  Ant-v3: &later
     learning_starts: 10_000
+  Ant-v4: *later
+  Ant-v5: *later
+  HalfCheetah-v3: *later
+  HalfCheetah-v4: *later
+  HalfCheetah-v5: *later
