@@ -36,7 +36,8 @@ def write_run(folder: Path, config: dict, returns: np.ndarray, **summary: object
         for row, x in enumerate(own, 1)
     )
     (folder / "metrics.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    ended = {"status": "finished", "steps": 1, "eval_returns": returns[:, -1].tolist()}
+    ended = {"status": "finished", "steps": config["total_steps"], "scores": [None]}
+    ended |= {"eval_returns": returns[:, -1].tolist(), "stopped_by_callback": False, "diverged": []}
     (folder / "summary.json").write_text(json.dumps(ended | summary))
 
 

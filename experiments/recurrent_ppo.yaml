@@ -1,4 +1,4 @@
-# PPO with every setting of a Unity ML-Agents trainer block. The comments give their names there.
+# PPO as a Unity ML-Agents trainer block would set it. The comments give the names there.
 agent: ppo
 env: CartPole-v1
 total_steps: 5.0e5  # max_steps
@@ -14,9 +14,9 @@ clip: 0.2  # epsilon
 entropy_weight: 5.0e-3  # beta
 hidden_sizes: [128, 128]  # hidden_units and num_layers
 normalize_observations: true  # normalize
-recurrent: lstm  # use_recurrent
-memory_size: 64
+recurrent: lstm  # network_settings.memory
+memory_size: 64  # theirs is 128, as it counts the cell and the output
 sequence_length: 16
-curiosity: true  # use_curiosity
+curiosity: true  # reward_signals.curiosity
 curiosity_strength: 0.01
-curiosity_size: 128  # curiosity_enc_size
+curiosity_size: 128  # its network_settings.hidden_units

@@ -19,6 +19,10 @@ class EnvError(TrainingError):
     """An env raised, or returned what it should not. Its own exception is the cause."""
 
 
+class ResultWarning(RuntimeWarning):
+    """A seed has failed or diverged. The run's summary says the same."""
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append to a message: the nearest known name, or all of a few."""
     spellings = {candidate.lower(): candidate for candidate in known}

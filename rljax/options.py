@@ -50,6 +50,10 @@ class Options(BaseModel):
         try:
             super().__init__(**given)
         except ValidationError as error:
+            # A file or a flag reads `none` as None, but some options take the word.
+            words = {str(x["loc"][0]): "none" for x in error.errors() if _wants_text(x)}
+            with suppress(ValidationError):
+                return super().__init__(**given | words)
             fault = error.errors()[0]
             rule = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
             rule = rule.replace("a valid tuple", "a list").partition(", unable to")[0].rstrip(".")
@@ -64,6 +68,11 @@ class Options(BaseModel):
     def given(self) -> dict[str, Any]:
         """The options that were set, as opposed to left at their defaults."""
         return {name: value for name, value in self if name in self.model_fields_set}
+
+
+def _wants_text(fault: Mapping[str, Any]) -> bool:
+    of_option = len(fault["loc"]) == 1 and fault["input"] is None
+    return of_option and fault["type"] in ("string_type", "literal_error")
 
 
 def refuse_unknown(names: Iterable[str], known: Iterable[str], owner: str) -> None:

@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from rljax.errors import UsageError
+from rljax.secrets import without_secrets
 
 
 def reference(thing: Any) -> str:
@@ -16,7 +17,8 @@ def reference(thing: Any) -> str:
         return thing
     if isinstance(thing, partial):
         module, _, name = reference(thing.func).partition(":")
-        pairs = (f"{key}={_plainly(value)}" for key, value in thing.keywords.items())
+        keywords = without_secrets(thing.keywords)
+        pairs = (f"{key}={_plainly(value)}" for key, value in keywords.items())
         return f"{module}:<{name.strip('<>')}({', '.join([*map(_plainly, thing.args), *pairs])})>"
     module = getattr(thing, "__module__", type(thing).__module__)
     name = getattr(thing, "__qualname__", type(thing).__qualname__)

@@ -11,7 +11,7 @@ import optax
 from jax import Array
 from pydantic import Field
 
-from rljax.agents.agent import Metrics, Task
+from rljax.agents.agent import Cadence, Metrics, Task
 from rljax.agents.agent_options import LayerSizes
 from rljax.agents.architecture import AFTER_CUSTOM_NETWORK, dense_layers, require_actions, torso
 from rljax.agents.objective import Bound, Objective, prefixed
@@ -48,6 +48,11 @@ class ActorCriticOptions(ReplayOptions):
 
     def published(self) -> dict[str, Any]:
         return super().published() | {"critic_layer_norm": False}
+
+    def single_updates(self, task: Task) -> Cadence:
+        """`cadence`, with a round for each of its updates."""
+        start, rate, updates = self.cadence(task)
+        return Cadence(start, rate * updates, 1)
 
     def warm_up(self, task: Task, key: Array, action: Array, step: Array) -> Array:
         """`action`, or a uniform one before learning starts."""

@@ -79,3 +79,5 @@ class Agent(NamedTuple):
     stored: Callable[[Any, Ring], Any] = lambda state, ring: state
     """(state, ring) -> state, after each row is added"""
     memory: Memory = Memory()
+    sample_policy: Callable[[Any, Any, Array], Array] | None = None
+    """(params, observation, key) -> an action drawn from a policy that is `stochastic`"""

@@ -34,6 +34,8 @@ class AgentOptions(Options):
     """Those of network, optimizer and loss that `build` honours. The others are refused."""
     obeys_masks: ClassVar[bool] = False
     """Whether `build` honours `legal_actions`. Otherwise an env with a mask is refused."""
+    stochastic: ClassVar[bool] = False
+    """Whether `build` gives a `sample_policy`, which is then the policy that evaluation scores."""
     loss_inputs: ClassVar[tuple[str, ...]] = (
         "batch",
         "online",
@@ -49,6 +51,7 @@ class AgentOptions(Options):
         "layer_norm",
         "activation",
         "encoder",
+        "pad_pictures",
         "precision",
     )
     of_loss: ClassVar[tuple[str, ...]] = ()
@@ -78,6 +81,8 @@ class AgentOptions(Options):
     """Of the dense layers."""
     encoder: Literal["nature", "impala", "small"] = "nature"
     """The convolutions for images. small is that of data-efficient Rainbow."""
+    pad_pictures: bool = True
+    """Add zeros where a stride would pass over a picture's last rows or columns."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     """Arithmetic of hidden layers. auto is bfloat16 for images where that is faster."""
     normalize_observations: bool | None = False
@@ -97,6 +102,23 @@ class AgentOptions(Options):
     @abstractmethod
     def build(self, task: Task) -> Agent:
         """The agent for `task`. Raises `UsageError` if they do not suit each other."""
+
+    def unearned_value(self, task: Task, horizon: float, metrics: Mapping[str, Any]) -> float:
+        """How far a sound value may lie from any sum of rewards, over `horizon` steps."""
+        return 0.0
+
+    def uncalled(self) -> dict[str, str]:
+        """The methods that a subclass would define in vain, and why. Defining one is refused."""
+        if _defined_by_user(type(self), "build"):
+            return {}
+        names = *Agent._fields, "sample"
+        strangers = [x for x in names if not any(x in vars(y) for y in _ours(type(self)))]
+        return dict.fromkeys(strangers, "unless your own `build` calls it")
+
+    def check_overrides(self) -> None:
+        for name, reason in self.uncalled().items():
+            if _defined_by_user(type(self), name):
+                raise UsageError(f"The method {name} of {self.label()} has no effect {reason}.")
 
     def check_masks(self, spec: EnvSpec) -> None:
         if spec.mask and not self.obeys_masks:
@@ -191,3 +213,12 @@ class AgentOptions(Options):
 
     def with_traced(self, values: Mapping[str, Array]) -> Self:
         return self.model_copy(update=values)
+
+
+def _ours(kind: type) -> list[type]:
+    return [base for base in kind.__mro__ if base.__module__.startswith(f"{__package__}.")]
+
+
+def _defined_by_user(kind: type, method: str) -> bool:
+    theirs = (base for base in kind.__mro__ if base not in _ours(kind))
+    return any(callable(vars(base).get(method)) for base in theirs)

@@ -1,7 +1,7 @@
 """The torso that an agent's options give it for an env."""
 
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import flax.linen as nn
 import jax
@@ -21,11 +21,7 @@ _SMALLEST_IMAGE = 36  # below this the Nature CNN's last layer has no output
 # Smaller pictures with channels, by their shortest side: features, size and stride of each layer.
 _GRIDS = {17: ((16, 4, 2), (32, 3, 1)), 7: ((16, 3, 1),)}
 _FEATURES_BESIDE_OTHERS = 256  # of a picture in a Dict or Tuple, which would drown the other parts
-_ENCODERS: dict[str, Any] = {
-    "nature": NatureCNN,
-    "impala": ImpalaCNN,
-    "small": partial(NatureCNN, layers=((32, 5, 5), (64, 5, 5))),
-}
+_ENCODERS = {"nature": NatureCNN.layers, "small": ((32, 5, 5), (64, 5, 5))}
 
 
 def require_actions(options: AgentOptions, spec: EnvSpec, kind: type[Actions]) -> Actions:
@@ -87,10 +83,12 @@ def _encoder(options: AgentOptions, field: Field, layers: MLP) -> nn.Module:
     if field.counts:
         return OneHot(field.counts, field.starts)
     settings = field.channel_axis == -1, field.scale, layers.layer_norm, layers.dtype
-    if _is_image(field):
-        return _ENCODERS[options.encoder](*settings)
-    grid = _grid_layers(field)
-    return NatureCNN(*settings, layers=grid) if grid else Flatten(field.scale)
+    if _is_image(field) and options.encoder == "impala":  # which always pads
+        return ImpalaCNN(*settings)
+    layout = _ENCODERS[options.encoder] if _is_image(field) else _grid_layers(field)
+    if not layout:
+        return Flatten(field.scale)
+    return NatureCNN(*settings, layers=layout, pad=options.pad_pictures)
 
 
 def _shows_images(spec: EnvSpec) -> bool:

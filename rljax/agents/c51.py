@@ -1,5 +1,6 @@
 """Categorical DQN (Bellemare et al., 2017), and Rainbow (Hessel et al., 2018)."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import jax.numpy as jnp
@@ -8,6 +9,7 @@ from jax import Array
 from pydantic import Field
 
 from rljax import losses
+from rljax.agents.agent import Task
 from rljax.agents.objective import Bound
 from rljax.agents.q_replay import ReplayQ
 from rljax.errors import UsageError
@@ -31,6 +33,10 @@ class C51(ReplayQ):
     @property
     def atoms(self) -> Array:
         return jnp.asarray(np.linspace(self.v_min, self.v_max, self.num_atoms), jnp.float32)
+
+    def unearned_value(self, task: Task, horizon: float, metrics: Mapping[str, Any]) -> float:
+        """Values begin in the middle of the atoms."""
+        return abs(self.v_min + self.v_max) / 2
 
     def head(self, num_actions: int) -> CategoricalHead:
         if self.v_min >= self.v_max:

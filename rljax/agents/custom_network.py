@@ -14,6 +14,7 @@ from rljax.errors import UsageError
 from rljax.options import refuse_unknown
 from rljax.references import imported, reference
 from rljax.replay import unmasked
+from rljax.secrets import with_variables
 
 
 class CustomTorso(nn.Module):
@@ -39,7 +40,7 @@ class CustomTorso(nn.Module):
 def make_network(network: Any, options: Mapping[str, Any]) -> nn.Module:
     """The module from an instance, a class, a function or the `module:name` of one."""
     label, made = reference(network), imported(network, "network")
-    arguments = {name: _tuples(value) for name, value in options.items()}
+    arguments = {name: _tuples(value) for name, value in with_variables(options).items()}
     if isinstance(made, nn.Module):
         refuse_unknown(arguments, _fields(made), label)
         return made.clone(**arguments)

@@ -10,10 +10,13 @@ from jax.typing import ArrayLike
 from rljax.errors import UsageError, did_you_mean
 from rljax.references import imported, reference
 
-BUILT_IN: dict[str, Callable[[Any, float], optax.GradientTransformation]] = {
-    "adam": lambda rate, epsilon: optax.adam(rate, eps=epsilon),
-    "radam": lambda rate, epsilon: optax.radam(rate, eps=epsilon),
-    "rmsprop": lambda rate, epsilon: optax.rmsprop(rate, 0.95, epsilon, centered=True),
+# Functions of the learning rate and the agent's options.
+BUILT_IN: dict[str, Callable[[Any, Any], optax.GradientTransformation]] = {
+    "adam": lambda rate, options: optax.adam(rate, eps=options.optimizer_epsilon),
+    "radam": lambda rate, options: optax.radam(rate, eps=options.optimizer_epsilon),
+    "rmsprop": lambda rate, options: optax.rmsprop(
+        rate, options.rmsprop_decay, options.optimizer_epsilon, centered=options.rmsprop_centered
+    ),
 }
 
 

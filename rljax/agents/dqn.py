@@ -1,10 +1,12 @@
 """Deep Q-learning (Mnih et al., 2015)."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from jax import Array
 
 from rljax import losses
+from rljax.agents.agent import Task
 from rljax.agents.objective import Bound
 from rljax.agents.q_replay import ReplayQ
 from rljax.networks import QHead
@@ -37,6 +39,11 @@ class DQN(ReplayQ):
         if self.munchausen:
             return super().idle() | {"double": "with munchausen, whose target chooses no action"}
         return super().idle() | dict.fromkeys(_MUNCHAUSEN, "unless munchausen is on")
+
+    def unearned_value(self, task: Task, horizon: float, metrics: Mapping[str, Any]) -> float:
+        """Munchausen's log-probability is clipped at -1, and no entropy passes 20 nats."""
+        bonus = self.munchausen_alpha + 20 * self.munchausen_temperature
+        return horizon * bonus if self.munchausen else 0.0
 
     def head(self, num_actions: int) -> QHead:
         return QHead(num_actions, self.dueling, self.noise)

@@ -13,7 +13,7 @@ from rljax.agents import moments
 from rljax.agents.agent_options import AgentOptions
 from rljax.agents.architecture import is_vector
 from rljax.envs import EnvSpec
-from rljax.envs.spec import MASK_KEY, describe, fields
+from rljax.envs.spec import describe, fields
 from rljax.errors import UsageError
 
 Statistics = dict[str, moments.Moments]  # by the position of each normalised leaf of a frame
@@ -25,7 +25,7 @@ class Normalizer:
         self._fields = {
             str(index): field
             for index, (path, field) in enumerate(fields(spec.frame))
-            if MASK_KEY not in path
+            if spec.mask_key not in path
             and (is_vector(field) if wanted is None else wanted and not field.counts)
         }
         if wanted and not self._fields:

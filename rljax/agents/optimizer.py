@@ -53,7 +53,4 @@ class Optimizer:
         options, rate = self._options, self._learning_rate(step)
         if self._custom:
             return make_custom(options.optimizer, rate)
-        if options.optimizer == "rmsprop":
-            decay, centered = options.rmsprop_decay, options.rmsprop_centered
-            return optax.rmsprop(rate, decay, options.optimizer_epsilon, centered=centered)
-        return BUILT_IN[options.optimizer](rate, options.optimizer_epsilon)
+        return BUILT_IN[options.optimizer](rate, options)

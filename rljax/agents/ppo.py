@@ -45,6 +45,7 @@ class PPO(PolicyGradientOptions):
     """A policy that climbs its advantages over several passes, but not far from where it acted."""
 
     name = "ppo"
+    stochastic = True
 
     def build(self, task: Task) -> Agent:
         return _Functions(self, task).agent()
@@ -59,9 +60,8 @@ class _Functions:
     def agent(self) -> Agent:
         timing = self.schedule.cadence, self.schedule.capacity
         memory = Memory(self.network.memory_size, self.observe)
-        return Agent(
-            self.init, self.act, self.learn, self.policy, self.value, *timing, memory=memory
-        )
+        functions = self.init, self.act, self.learn, self.policy, self.value
+        return Agent(*functions, *timing, memory=memory, sample_policy=self.sample_policy)
 
     def init(self, key: Array) -> PPOState:
         spec, envs, (key, other_key) = self.task.spec, self.task.num_envs, jax.random.split(key)
@@ -88,6 +88,9 @@ class _Functions:
 
     def policy(self, params: Any, observed: Any) -> Array:
         return observed[0].mode()
+
+    def sample_policy(self, params: Any, observed: Any, key: Array) -> Array:
+        return observed[0].sample(key)
 
     def value(self, params: Any, observed: Any) -> Array:
         return observed[1]

@@ -1,5 +1,6 @@
 """The options of PPO, and the networks that they describe."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import flax.linen as nn
@@ -7,6 +8,7 @@ import flax.linen as nn
 from rljax.agents.agent import Task
 from rljax.agents.architecture import torso
 from rljax.agents.curiosity import Curiosity
+from rljax.agents.moments import LIMIT
 from rljax.agents.on_policy import RolloutOptions
 from rljax.agents.policy_network import PolicyNetwork
 from rljax.networks import GRU, LSTM, MLP
@@ -72,6 +74,9 @@ class PolicyGradientOptions(RolloutOptions):
                 ("curiosity_strength", "curiosity_size"), "unless curiosity is on"
             )
         return idle | ({"clip_value": "while clip is none"} if self.clip is None else {})
+
+    def unearned_value(self, task: Task, horizon: float, metrics: Mapping[str, Any]) -> float:
+        return horizon * self.curiosity_strength * LIMIT if self.curiosity else 0.0
 
     def policy_network(self, task: Task) -> PolicyNetwork:
         trunks = range(1 if self.shared_torso else 2)

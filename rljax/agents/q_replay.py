@@ -112,6 +112,14 @@ class ReplayQ(QOptions, ReplayOptions):
             return idle | dict.fromkeys(self.of_exploration, "while noisy does the exploring")
         return idle | {"noisy_sigma": "unless noisy is on"}
 
+    def uncalled(self) -> dict[str, str]:
+        uncalled = super().uncalled()
+        if self.prioritized:
+            uncalled["sample"] = "while prioritized chooses the transitions. Turn that off"
+        if self.noisy:
+            uncalled["explore"] = "while noisy does the exploring. Turn that off"
+        return uncalled
+
     def _moved(self, target: Any, params: Any, round: Array, updates: int) -> Any:
         """The target network after a round, in which it may move several times or not at all."""
         done, period = round * updates, self.target_update_period

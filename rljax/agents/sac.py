@@ -1,6 +1,7 @@
 """Soft actor-critic with a learned temperature (Haarnoja et al., 2018)."""
 
 import math
+from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -12,7 +13,9 @@ from jax import Array
 from rljax import losses
 from rljax.agents.actor_critic import ActorCritic, ActorCriticOptions, Learner
 from rljax.agents.agent import Agent, Metrics, Task
+from rljax.agents.architecture import require_actions
 from rljax.agents.objective import Bound, joined
+from rljax.envs import ContinuousActions
 from rljax.networks import GaussianHead
 from rljax.options import Positive, Real
 from rljax.replay import Ring
@@ -28,6 +31,7 @@ class SAC(ActorCriticOptions):
     """A squashed Gaussian actor that climbs two critics and keeps its entropy up."""
 
     name = "sac"
+    stochastic = True
 
     temperature: Positive = 1.0
     """Weight of entropy beside reward: its first value if it is learned."""
@@ -43,6 +47,12 @@ class SAC(ActorCriticOptions):
         fixed = {"target_entropy": "unless learn_temperature is on"}
         return super().idle() | ({} if self.learn_temperature else fixed)
 
+    def unearned_value(self, task: Task, horizon: float, metrics: Mapping[str, Any]) -> float:
+        """The entropy's bonus, at a few nats for each dimension of the action."""
+        size = require_actions(self, task.spec, ContinuousActions).size
+        temperature = max(self.temperature, metrics["temperature"] or 0)
+        return horizon * temperature * max(2 * size, abs(self.target_entropy or 0))
+
     def build(self, task: Task) -> Agent:
         networks = ActorCritic(self, task, GaussianHead, critics=2)
         entropy = -networks.actions.size if self.target_entropy is None else self.target_entropy
@@ -54,6 +64,9 @@ class SAC(ActorCriticOptions):
         def policy(params: Any, observation: Any) -> Array:
             return jnp.tanh(networks.bind(params).actor(observation)[0])
 
+        def sample_policy(params: Any, observation: Any, key: Array) -> Array:
+            return _draw(networks.bind(params).actor, observation, key)[0]
+
         def value(params: Any, observation: Any) -> Array:
             online, action = networks.bind(params), policy(params, observation)
             return jnp.minimum(
@@ -64,7 +77,7 @@ class SAC(ActorCriticOptions):
             state: SACState, observation: Any, first: Array, step: Array, key: Array
         ) -> tuple[SACState, Array, tuple]:
             draw_key, uniform_key = jax.random.split(key)
-            action, _ = _draw(networks.bind(state.params).actor, observation, draw_key)
+            action = sample_policy(state.params, observation, draw_key)
             return state, self.warm_up(task, uniform_key, action, step), ()
 
         def learn(
@@ -117,7 +130,8 @@ class SAC(ActorCriticOptions):
             )
             return SACState(*learner, critic), metrics
 
-        return Agent(init, act, learn, policy, value, self.cadence(task), self.capacity(task))
+        timing = self.single_updates(task), self.capacity(task)
+        return Agent(init, act, learn, policy, value, *timing, sample_policy=sample_policy)
 
 
 def _draw(actor: Bound, observation: Any, key: Array) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """Q-learning with a table (Watkins, 1989)."""
 
 import math
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import Annotated, Any, NamedTuple
 
@@ -15,7 +16,7 @@ from rljax.agents.architecture import require_actions
 from rljax.agents.optimizer import learning_rate_schedule
 from rljax.agents.value_based import QOptions, greedy_policy_and_value, state_value
 from rljax.envs import DiscreteActions, EnvSpec
-from rljax.envs.spec import MASK_KEY, describe, fields
+from rljax.envs.spec import describe, fields
 from rljax.errors import UsageError
 from rljax.options import Proportion, Real
 from rljax.replay import Ring, legal_actions, transitions_at, unmasked
@@ -42,6 +43,9 @@ class TabularQ(QOptions):
         names = ["network", "loss", "optimizer", "optimizer_epsilon", "max_grad_norm"]
         names += ["normalize_observations"]
         return super().idle() | dict.fromkeys((*names, *self.of_network), "on a table")
+
+    def unearned_value(self, task: Task, horizon: float, metrics: Mapping[str, Any]) -> float:
+        return abs(self.initial_value)
 
     def build(self, task: Task) -> Agent:
         spec, rate = task.spec, learning_rate_schedule(self, task)
@@ -97,7 +101,9 @@ class TabularQ(QOptions):
 def _digits(spec: EnvSpec) -> list[tuple[tuple[int, int], int, int]]:
     """Each observed integer's leaf and place in it, how many values it has, and the first."""
     seen = [
-        (i, field) for i, (path, field) in enumerate(fields(spec.frame)) if MASK_KEY not in path
+        (i, field)
+        for i, (path, field) in enumerate(fields(spec.frame))
+        if spec.mask_key not in path
     ]
     if spec.stack > 1 or not all(field.counts for _, field in seen):
         raise UsageError(

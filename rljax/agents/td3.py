@@ -64,7 +64,7 @@ class TD3(ActorCriticOptions):
     def build(self, task: Task) -> Agent:
         networks = ActorCritic(self, task, DeterministicHead, critics=1 + self.twin_critics)
         # A round is `policy_delay` updates of the critics and one of the actor, so none branches.
-        start, rate, _ = self.cadence(task)
+        start, rate, _ = self.single_updates(task)
         cadence = Cadence(start, rate / self.policy_delay, self.policy_delay)
         # Gaussian noise is Ornstein-Uhlenbeck noise that decays entirely at each step.
         theta = 1.0 if self.noise == "gaussian" else self.noise_theta

@@ -1,5 +1,6 @@
 """`rljax evaluate`."""
 
+import argparse
 import json
 from collections.abc import Sequence
 
@@ -9,7 +10,7 @@ from rljax.cli.flags import Parser
 from rljax.run import load
 from rljax.run.display import evaluation_table
 
-_DESCRIPTION = "Play greedy episodes with each seed of a stored run."
+_DESCRIPTION = "Play episodes with each seed of a stored run."
 
 
 def command(arguments: Sequence[str]) -> int:
@@ -20,6 +21,10 @@ def command(arguments: Sequence[str]) -> int:
     parser.add_argument("--max-steps", metavar="N", help="Cut off episodes here.")
     parser.add_argument("--num-envs", metavar="N", help="Envs for each seed.")
     parser.add_argument("--seed", metavar="N", help="Of the episodes.")
+    parser.add_argument(
+        "--greedy", action=argparse.BooleanOptionalAction,
+        help="Take the likeliest actions, or sample them. As in the run unless set.",
+    )  # fmt: skip
     parser.add_argument("--json", action="store_true", default=False, help="Print JSON.")
     parser.add_argument(
         "--video", nargs="?", const="", metavar="FILE",
@@ -29,7 +34,7 @@ def command(arguments: Sequence[str]) -> int:
     run, as_json, video = load(given.pop("path")), given.pop("json"), given.pop("video", None)
     if video is not None:
         video = video or f"{run.path}/episode.mp4"
-        run.video(video, **{k: given[k] for k in ("which", "max_steps", "seed") if k in given})
+        run.video(video, **{k: x for k, x in given.items() if k not in ("episodes", "num_envs")})
     evaluation, seeds = run.evaluate(**given), run.summary["seeds"]
     if as_json:
         totals = {name: getattr(evaluation, name) for name in ("mean", "std", "min", "max")}
@@ -37,7 +42,8 @@ def command(arguments: Sequence[str]) -> int:
         print(json.dumps(totals | {"seeds": seeds} | arrays))
         return 0
     Console().print(evaluation_table(seeds, evaluation.per_seed()))
-    print(f"Mean return {evaluation.mean:,.1f} over {evaluation.returns.size:,} episodes.")
+    kind = "greedy" if given.get("greedy", run.config["eval_greedy"]) else "sampled"
+    print(f"Mean return {evaluation.mean:,.1f} over {evaluation.returns.size:,} {kind} episodes.")
     if capped := evaluation.capped.sum():
         print(f"{capped:,} of them reached the step cap.")
     if video:

@@ -9,6 +9,8 @@ from rljax.errors import UsageError, did_you_mean
 from rljax.options import Options
 from rljax.run.config_file import parse_yaml
 
+SAME_CODE = "Vouch that the edits to your own code since the runs began make no difference."
+
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, **arguments: Any) -> None:
@@ -44,7 +46,9 @@ class Pairs(argparse.Action):
             name, equals, text = pair.partition("=")
             if not equals:
                 raise UsageError(f"{flag} takes NAME=VALUE, not {pair!r}.")
-            pairs[name] = parse_yaml(text, f"The value of {name}")
+            pairs[name] = parse_yaml(
+                text, f"The value of {name}", f"{self.dest}.{name.replace('-', '_')}"
+            )
 
 
 class _List(argparse.Action):

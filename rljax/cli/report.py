@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rljax.cli.flags import Parser
+from rljax.cli.flags import SAME_CODE, Parser
 from rljax.study import report
 from rljax.study.reporting import FORMATS
 
@@ -16,5 +16,6 @@ def command(arguments: Sequence[str]) -> int:
     parser.add_argument(
         "--formats", nargs="+", choices=FORMATS, help="Also write the figures or tables as files."
     )
+    parser.add_argument("--same-code", action="store_true", help=SAME_CODE)
     report(**parser.given(arguments))
     return 0

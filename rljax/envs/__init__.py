@@ -2,7 +2,7 @@
 
 from rljax.envs.actions import Actions, ContinuousActions, DiscreteActions, MultiDiscreteActions
 from rljax.envs.batch import Envs, Handle, Score, TimeStep
-from rljax.envs.lookup import preset_keys
+from rljax.envs.lookup import preset_keys, stored_name
 from rljax.envs.options import EnvOptions
 from rljax.envs.perception import Perception
 from rljax.envs.source import Source
@@ -23,4 +23,5 @@ __all__ = [
     "Source",
     "TimeStep",
     "preset_keys",
+    "stored_name",
 ]

@@ -1,4 +1,4 @@
-"""Atari on envpool: the ALE's ids, named protocols, and serving the ball in evaluation."""
+"""Atari on envpool: the ALE's ids, named protocols, lost lives, and serving in evaluation."""
 
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ _CLASSIC = {
 }
 PROTOCOLS: dict[str, dict[str, Any]] = {
     "classic": _CLASSIC,
-    "atari-100k": _CLASSIC,  # its budget is a preset
+    "atari-100k": _CLASSIC | {"use_fire_reset": False},  # its budget is a preset
     "sticky": {
         "noop_max": 1,  # the fewest that envpool takes
         "repeat_action_probability": 0.25,
@@ -29,7 +29,12 @@ PROTOCOLS: dict[str, dict[str, Any]] = {
         "use_fire_reset": False,
     },
 }
-_FIRE = 1  # its index in every action set that has it
+# Where random play without FIRE neither scores nor dies in the 10,000 frames after a lost life.
+WAIT_FOR_FIRE = (
+    *("breakout", "donkey_kong", "gopher", "name_this_game"),
+    *("sir_lancelot", "solaris", "video_pinball", "yars_revenge"),
+)
+_NOOP, _FIRE = 0, 1  # their indices in every action set that has them
 _PRESSES = 2  # steps, since sticky actions may ignore one
 
 
@@ -62,7 +67,8 @@ def settings(options: EnvOptions) -> tuple[str, dict[str, Any]]:
     }
     if options.crop_rows or options.crop_columns:  # which count the pixels of the whole screen
         native["img_height"], native["img_width"] = SCREEN
-    return protocol, PROTOCOLS[protocol] | native
+    rules = _CLASSIC if protocol == "atari-100k" and options.as_format_1 else PROTOCOLS[protocol]
+    return protocol, rules | native
 
 
 def action_names(config: Any) -> list[str]:
@@ -76,10 +82,53 @@ def action_names(config: Any) -> list[str]:
     return [action.name for action in actions]
 
 
-def needs_serving(config: Any) -> bool:
-    """Whether the game could wait for a FIRE that envpool does not reliably press."""
-    pressed = config.episodic_life and config.use_fire_reset
-    return not (pressed and not config.repeat_action_probability) and "FIRE" in action_names(config)
+class _Around(Simulators):
+    """Changes what passes between the loop and a pool of whole games."""
+
+    def __init__(self, games: Simulators) -> None:
+        super().__init__(games.size)
+        self._games, self.callbacks, self.infos = games, games.callbacks, games.infos
+
+    def seconds(self) -> float:
+        return self._games.seconds()
+
+    def render(self) -> np.ndarray | None:
+        return self._games.render()
+
+    def close(self) -> None:
+        self._games.close()
+
+
+class _Life(NamedTuple):
+    token: Any
+    lives: Any
+    lost: Any  # whether the last step lost one
+
+
+class Lives(_Around):
+    """A lost life ends an episode. The game goes on, with one step of NOOP or FIRE in between.
+
+    envpool's own `episodic_life` plays up to `noop_max` frames there. It drops their rewards, and
+    if the game ends in them, it begins the next without a word.
+    """
+
+    def __init__(self, games: Simulators, config: Any) -> None:
+        super().__init__(games)
+        self._between = _FIRE if config.use_fire_reset and "FIRE" in action_names(config) else _NOOP
+
+    def reset(self, nonce: int) -> _Life:
+        none = np.zeros(self.size, np.int32)
+        return _Life(self._games.reset(nonce), none, none > 0)
+
+    def recv(self, token: _Life) -> tuple[_Life, Outcome]:
+        inner, outcome = self._games.recv(token.token)
+        lost = (outcome.lives > 0) & (outcome.lives < token.lives) & ~outcome.over
+        lives = jnp.where(outcome.over, 0, outcome.lives)
+        return _Life(inner, lives, lost), outcome._replace(terminated=outcome.terminated | lost)
+
+    def send(self, token: _Life, action: Array) -> _Life:
+        action = jnp.where(token.lost, self._between, action)
+        return token._replace(token=self._games.send(token.token, action))
 
 
 class _Serve(NamedTuple):
@@ -88,12 +137,8 @@ class _Serve(NamedTuple):
     presses: Any  # that are still due
 
 
-class Serving(Simulators):
+class Serving(_Around):
     """Presses FIRE at the start of each life, or a greedy policy might idle for the whole game."""
-
-    def __init__(self, games: Simulators) -> None:
-        super().__init__(games.size)
-        self._games, self.callbacks = games, games.callbacks
 
     def reset(self, nonce: int) -> _Serve:
         none = np.zeros(self.size, np.int32)
@@ -109,12 +154,6 @@ class Serving(Simulators):
     def send(self, token: _Serve, action: Array) -> _Serve:
         inner = self._games.send(token.token, jnp.where(token.presses > 0, _FIRE, action))
         return _Serve(inner, token.lives, jnp.maximum(token.presses - 1, 0))
-
-    def render(self) -> np.ndarray | None:
-        return self._games.render()
-
-    def close(self) -> None:
-        self._games.close()
 
 
 def _ale_settings(name: str) -> dict[str, Any]:

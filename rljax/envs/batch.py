@@ -92,7 +92,9 @@ class Envs:
         idle = outcome.idle | (fault > 0)
         frame = jax.tree.map(lambda x: jnp.nan_to_num(x, posinf=0, neginf=0), frame)
         raw = jnp.where(idle, 0, outcome.reward)
-        reward, limit = self._options.reward_scale * raw, self._options.reward_clip
+        # An Atari game goes on between two lives, and what it pays there is in the score alone.
+        reward = self._options.reward_scale * jnp.where(handle.done, 0, raw)
+        limit = self._options.reward_clip
         reward = reward if limit is None else reward.clip(-limit, limit)
         terminated, truncated, over = (
             flag & ~idle for flag in (outcome.terminated, outcome.truncated, outcome.over)

@@ -12,7 +12,7 @@ from jax import Array
 from rljax.envs.hosted import Host
 from rljax.envs.infos import Infos, by_env
 from rljax.envs.interface import NO_LIMIT, Outcome, Simulators
-from rljax.envs.spec import MASK_KEY, EnvSpec, Field, pick
+from rljax.envs.spec import EnvSpec, Field, pick
 
 
 def xla_calls_work(pool_spec: Any) -> bool:
@@ -37,7 +37,7 @@ def _outcome(spec: EnvSpec, step: tuple) -> Outcome:
         observation = shaped(spec.raw, observation)
     else:
         observation = jax.tree.map(shaped, spec.raw, pick(spec.raw, observation))
-    mask = info[MASK_KEY].reshape(len(reward), -1) != 0 if spec.mask == "info" else None
+    mask = info[spec.mask_key].reshape(len(reward), -1) != 0 if spec.mask == "info" else None
     over = truncated | (terminated & (info["terminated"] > 0) if atari else terminated)
     lives = info["lives"] if atari else 0
     return Outcome(observation, reward, terminated, truncated, over, mask, False, lives)

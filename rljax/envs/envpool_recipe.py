@@ -18,7 +18,7 @@ from rljax.envs.envpool_envs import PoolHost, XlaPool, xla_calls_work
 from rljax.envs.envpool_options import checked_options
 from rljax.envs.hosted import Hosted
 from rljax.envs.infos import refuse_missing
-from rljax.envs.interface import NO_LIMIT, Recipe, Simulators, Use
+from rljax.envs.interface import NO_LIMIT, Recipe, Simulators, TimeLimit, Use
 from rljax.envs.options import EnvOptions
 from rljax.envs.spaces import spec_from_spaces
 from rljax.envs.spec import EnvSpec, Field
@@ -82,6 +82,9 @@ def envpool_recipe(env_id: str, options: EnvOptions) -> Recipe:
         own = {"max_episode_steps": use.limit(config.max_episode_steps, repeat)}
         if family in _CHEAP and len(seeds) <= _CHEAP_PER_THREAD:
             own = {"num_threads": settings.get("num_threads", 1), **own}
+        lives = is_atari and config.episodic_life and not use.evaluating and not options.as_format_1
+        if is_atari and (lives or use.evaluating):
+            own["episodic_life"] = False
         pool = partial(_pool, env_id, settings | own, seeds, use.render)
         logged = () if use.evaluating else options.log_info
         envs: Simulators = (
@@ -89,10 +92,14 @@ def envpool_recipe(env_id: str, options: EnvOptions) -> Recipe:
             if in_xla(use)
             else Hosted(spec, len(seeds), PoolHost(spec, pool(), logged, repeat, our_limit(use)))
         )
-        serves = is_atari and use.evaluating and atari.needs_serving(config)
-        return atari.Serving(envs) if serves else envs
+        if is_atari and use.evaluating and config.task in atari.WAIT_FOR_FIRE:
+            return atari.Serving(envs)
+        return atari.Lives(envs, config) if lives else envs
 
-    own_limit = config.max_episode_steps if config.max_episode_steps < NO_LIMIT else None
+    own_limit = None
+    if config.max_episode_steps < NO_LIMIT:
+        origin = "the Atari protocol" if is_atari else "envpool"
+        own_limit = TimeLimit(config.max_episode_steps, "max_episode_steps" if limit else origin)
     backend: Any = "envpool" if in_xla(Use()) else "envpool-callback"
     recipe = Recipe(spec, backend, make, own_limit, partial(known_names, env_id), info_keys)
     if not is_atari:
@@ -145,7 +152,7 @@ def _info(pool_spec: Any) -> dict[str, np.ndarray]:
 def _spec(options: EnvOptions, pool_spec: Any, is_atari: bool) -> EnvSpec:
     with warnings.catch_warnings(action="ignore"):  # about the precision of envpool's own bounds
         spaces = pool_spec.gymnasium_observation_space, pool_spec.gymnasium_action_space
-    spec = spec_from_spaces(options.label, *spaces, _info(pool_spec), options.action_mask)
+    spec = spec_from_spaces(options.label, *spaces, _info(pool_spec), options.mask_keys)
     if not (is_atari and isinstance(spec.raw, Field)):
         return spec
     channels, *sides = spec.raw.shape

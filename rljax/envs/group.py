@@ -1,6 +1,6 @@
 """Gymnasium envs, stepped one after another in this process."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import gymnasium
@@ -8,18 +8,26 @@ import jax
 import numpy as np
 
 from rljax.envs import replies
+from rljax.envs.global_random import GlobalRandom, seeded
 from rljax.envs.hosted import Host, blank
 from rljax.envs.infos import Infos, selected
 from rljax.envs.interface import Outcome
 from rljax.envs.replies import Rules
-from rljax.envs.spec import MASK_KEY, fields
+from rljax.envs.spec import fields
 from rljax.errors import UsageError
 
 
 class Group(Host):
     """Unlike Gymnasium's `SyncVectorEnv`, it checks each reply, and can repeat actions."""
 
-    def __init__(self, envs: Sequence[gymnasium.Env], seeds: Sequence[int], rules: Rules) -> None:
+    def __init__(
+        self, make: Callable[[], gymnasium.Env], seeds: Sequence[int], rules: Rules
+    ) -> None:
+        self.random, envs = GlobalRandom(seeds, rules.draws), []
+        for seed in seeds:
+            with seeded(seed + 1):
+                envs.append(make())
+            envs[-1].action_space.seed(seed + 1)  # from which an env may draw an opponent's move
         if len({id(env.unwrapped) for env in envs}) < len(envs):
             name = rules.spec.name
             raise UsageError(f"{name} returns the same env each time. It must make a new one.")
@@ -38,17 +46,22 @@ class Group(Host):
             self._action = action.astype(self._dtype)
 
     def wait(self) -> tuple[Outcome, Infos]:
+        with self.random:
+            return self._advance()
+
+    def _advance(self) -> tuple[Outcome, Infos]:
         outcome, rules = self._outcome, self._rules
         infos: Infos = []
         for index, time in enumerate(self._times):
             logged: dict[str, Any] = {}
+            self.random.use(index)
             move = self._reset if time is None else self._step
             observation, reward, terminated, truncated, info = move(index, logged)
             for (path, field), buffer in self._parts:
                 buffer[index] = replies.checked_part(self._name, observation, path, field)
             outcome.reward[index], outcome.over[index] = reward, terminated or truncated
             outcome.terminated[index], outcome.truncated[index] = terminated, truncated
-            if outcome.mask is not None or MASK_KEY in info:
+            if outcome.mask is not None or info:
                 replies.put_mask(rules, outcome, index, info)
             if rules.logged:
                 infos.append((index, logged))
@@ -61,6 +74,7 @@ class Group(Host):
             raise UsageError(f"{self._name} cannot draw itself: {error}") from None
 
     def close(self) -> None:
+        self.random.close()
         for env in self._envs if self._rules.owned else ():
             env.close()
 

@@ -80,6 +80,11 @@ class Simulators(ABC):
         """Free what the envs hold."""
 
 
+class TimeLimit(NamedTuple):
+    steps: int
+    origin: str  # what sets it
+
+
 @dataclass(frozen=True)
 class Recipe:
     """An env that has been checked, and how to make batches of it."""
@@ -87,11 +92,12 @@ class Recipe:
     spec: EnvSpec
     backend: Backend
     make: Callable[[Sequence[int], Use], Simulators]
-    time_limit: int | None = None
+    time_limit: TimeLimit | None = None
     action_names: Callable[[], Sequence[str]] = tuple
     info_keys: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what the run should say of it
     problems: Callable[[], list[str]] = list  # looks for faults that would not stop a run
+    layers: tuple[type, ...] = ()  # the classes of its wrappers, and last its own
     max_envs: int = MAX_ENVS
     size: int | None = None  # of a vector env, which cannot be chosen
     lanes: int = 1  # rows of a batch for each env

@@ -1,6 +1,5 @@
 """Envs written in JAX, which are traced into the loop and run wholly on the device."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,86 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from rljax.envs import replies
 from rljax.envs.interface import Outcome, Simulators
+from rljax.envs.jax_env import JaxEnv, where
 from rljax.envs.keys import advance_key, first_keys
-from rljax.envs.spec import EnvSpec, fields, pick
-from rljax.errors import EnvError, UsageError
-
-_LIMIT = "max_steps_in_episode"
-
-
-class JaxEnv:
-    """One env with gymnax's interface, whose `step` tells time limits from endings."""
-
-    def __init__(self, name: str, env: Any, params: Any, limit: int | None) -> None:
-        self._name, self.limit, self.params = name, limit, params
-        # gymnax's `step` resets by itself, and so hides the final observation. But a wrapper passes
-        # `step_env` through to the env inside, and then only `step` includes the wrapper.
-        plain = hasattr(type(env), "step_env")
-        self._reset, self._step = (env.reset_env, env.step_env) if plain else (env.reset, env.step)
-        self._plain, self._relaxed = plain, None
-        if _LIMIT in self.parameter_names(params):
-            own = getattr(params, _LIMIT)
-            self.limit = limit or int(own)
-            typed = 0 * own + self.limit  # an env may rely on its being a float
-            self.params = dataclasses.replace(params, **{_LIMIT: typed})
-            self._relaxed = dataclasses.replace(params, **{_LIMIT: typed + 1})
-
-    @staticmethod
-    def parameter_names(params: Any) -> list[str]:
-        return (
-            [f.name for f in dataclasses.fields(params)] if dataclasses.is_dataclass(params) else []
-        )
-
-    def reset(self, key: Array) -> tuple[Any, Any]:
-        return jax.tree.map(jnp.asarray, self._call("reset", self._reset, (2,), key, self.params))
-
-    def step(self, key: Array, state: Any, action: Array) -> tuple:
-        """The observation, state, reward, terminated, truncated and info."""
-        reply = self._call("step", self._step, (5, 6), key, state, action, self.params)
-        if len(reply) == 6:
-            return reply
-        observation, later, reward, done, info = reply
-        if self._relaxed is None:
-            return observation, later, reward, done, False, info
-        # An ending that one more step's allowance would have avoided is the time limit.
-        unreset, _, _, ended, _ = self._step(key, state, action, self._relaxed)
-        truncated = jnp.logical_and(done, jnp.logical_not(ended))
-        if not self._plain:
-            observation = _where(truncated, unreset, observation)
-        return observation, later, reward, jnp.logical_and(done, ended), truncated, info
-
-    def checked_info(self, spec: EnvSpec) -> dict[str, Any]:
-        """Trace a reset and a step, check their shapes, and return those of the info."""
-
-        def both() -> tuple:
-            key = jax.random.key(0)
-            first, state = self.reset(key)
-            return first, self.step(key, state, spec.actions.to_env(spec.actions.zeros(1))[0])
-
-        zeros = jax.tree.map(lambda x: np.zeros(x.shape), jax.eval_shape(both))
-        first, (observation, _, reward, terminated, _, info) = zeros
-        for path, field in fields(spec.raw):
-            for shown in first, observation:
-                replies.checked_part(self._name, shown, path, field)
-        replies.checked_number(self._name, "its reward", reward)
-        replies.checked_number(self._name, "done", terminated)
-        return info
-
-    def _call(self, role: str, method: Any, counts: tuple[int, ...], *arguments: Any) -> tuple:
-        try:
-            reply = method(*arguments)
-        except (EnvError, UsageError):
-            raise
-        except Exception as error:
-            raise replies.raised(self._name, role, error) from error
-        if not isinstance(reply, tuple) or len(reply) not in counts:
-            raise EnvError(
-                f"{self._name} should return (observation, state) from reset, and "
-                f"(observation, state, reward, done, info) from step, but its {role} does not."
-            )
-        return reply
+from rljax.envs.spec import EnvSpec, pick
 
 
 class _Env(NamedTuple):
@@ -149,7 +72,7 @@ class JaxEnvs(Simulators):
 
         def restarted() -> _Env:
             begun = jax.vmap(lambda key: self._typed(self._begin(key)))(token.key)
-            return jax.vmap(_where)(ended, begun, stepped)
+            return jax.vmap(where)(ended, begun, stepped)
 
         return lax.cond(ended.any(), restarted, lambda: stepped)
 
@@ -159,7 +82,7 @@ class JaxEnvs(Simulators):
         def again(_: Array, env: _Env) -> _Env:
             later = self._typed(self._step(env, action))
             later = later._replace(reward=env.reward + later.reward)
-            return _where(env.terminated | env.truncated, env, later)
+            return where(env.terminated | env.truncated, env, later)
 
         env = self._typed(self._step(env, action))
         return lax.fori_loop(1, self._repeat, again, env) if self._repeat > 1 else env
@@ -171,8 +94,9 @@ class JaxEnvs(Simulators):
 
     def _step(self, env: _Env, action: Array) -> _Env:
         data, key = advance_key(env.key)
-        observation, state, reward, *flags, info = self._env.step(key, env.state, action)
-        terminated, truncated = (jnp.asarray(flag, bool).reshape(()) for flag in flags)
+        observation, state, reward, terminated, truncated, info = self._env.step(
+            key, env.state, action
+        )
         reward, time = jnp.asarray(reward, jnp.float32).reshape(()), env.time + 1
         truncated, info = truncated | (time >= self._limit), {k: info[k] for k in self._logged}
         return _Env(data, state, time, self._seen(observation), reward, terminated, truncated, info)
@@ -189,7 +113,3 @@ class JaxEnvs(Simulators):
         return jax.tree.map(
             lambda like, x: jnp.broadcast_to(x, like.shape).astype(like.dtype), *pairs
         )
-
-
-def _where(condition: Array, yes: Any, no: Any) -> Any:
-    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), yes, no)

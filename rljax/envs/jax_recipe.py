@@ -1,19 +1,21 @@
 """From an env with gymnax's interface to a recipe. Nothing here imports gymnax."""
 
-import dataclasses
+from dataclasses import replace
 from typing import Any
 
 import jax
 import numpy as np
 from gymnasium import Space, spaces
 
+from rljax.envs.actions import ContinuousActions
 from rljax.envs.constructor import Constructor
 from rljax.envs.infos import refuse_missing
 from rljax.envs.interface import Recipe
-from rljax.envs.jax_envs import JaxEnv, JaxEnvs
+from rljax.envs.jax_env import JaxEnv
+from rljax.envs.jax_envs import JaxEnvs
+from rljax.envs.jax_limit import parameters, with_parameters
 from rljax.envs.options import EnvOptions
-from rljax.envs.spaces import spec_from_spaces
-from rljax.envs.spec import MASK_KEY
+from rljax.envs.spaces import actions_from_space, spec_from_spaces
 from rljax.errors import UsageError
 
 MAX_JAX_ENVS = 2**22
@@ -30,29 +32,36 @@ def jax_recipe(made: Any, constructor: Constructor, options: EnvOptions) -> Reci
     inner, params = (
         made if isinstance(made, tuple) else (made, getattr(made, "default_params", None))
     )
-    constructor.refuse_left_over(*JaxEnv.parameter_names(params))
+    constructor.refuse_left_over(parameters(params))
     if constructor.left_over:
-        params = dataclasses.replace(params, **constructor.left_over)
-    env = JaxEnv(name, inner, params, constructor.limit)
-    observations, actions = (
-        _space(name, get(env.params)) for get in (inner.observation_space, inner.action_space)
-    )
-    spec = spec_from_spaces(name, observations, actions, {}, options.action_mask)
+        params = with_parameters(params, constructor.left_over)
+    actions = _space(name, inner.action_space(params))
+    kind = actions_from_space(name, actions)
+    env = JaxEnv(name, inner, params, kind.to_env(kind.zeros(1))[0], constructor.limit)
+    observations = _space(name, env.env.observation_space(env.params))
+    spec = spec_from_spaces(name, observations, actions, {}, options.mask_keys)
     info = env.checked_info(spec)
-    if MASK_KEY in info and options.action_mask and not spec.mask:
+    in_info = next((key for key in options.mask_keys if key in info), None)
+    if in_info and not (spec.mask or isinstance(kind, ContinuousActions)):
         raise UsageError(
-            f"{name} has its {MASK_KEY} in the info, which a JAX env's reset does not return. "
-            f"Put it in a dict of observations, or turn {MASK_KEY} off."
+            f"{name} has its {in_info} in the info, which a JAX env's reset does not return. "
+            "Put it in a dict of observations, or turn action_mask off."
         )
+    for method in (key for key in options.mask_keys if key.endswith("()")):
+        if hasattr(inner, method[:-2]) and not (spec.mask or isinstance(kind, ContinuousActions)):
+            raise UsageError(
+                f"{name} has a method {method}, which rljax does not call on a JAX env. "
+                "Put its result in a dict of observations, or turn action_mask off."
+            )
     refuse_missing(name, options.log_info, list(info))
 
     def make(seeds: Any, use: Any) -> JaxEnvs:
-        limit, logged = use.limit(constructor.limit, options.action_repeat), options.log_info
-        return JaxEnvs(
-            env, spec, seeds, limit, options.action_repeat, () if use.evaluating else logged
-        )
+        limit = use.limit(env.limit and env.limit.steps, options.action_repeat)
+        logged = () if use.evaluating else options.log_info
+        return JaxEnvs(env, spec, seeds, limit, options.action_repeat, logged)
 
-    return Recipe(spec, "jax", make, env.limit, info_keys=tuple(info), max_envs=MAX_JAX_ENVS)
+    recipe = Recipe(spec, "jax", make, env.limit, info_keys=tuple(info), max_envs=MAX_JAX_ENVS)
+    return replace(recipe, layers=(type(inner),))
 
 
 def _space(name: str, space: Any) -> Space:

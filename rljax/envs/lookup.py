@@ -6,10 +6,12 @@ from gymnasium.vector import VectorEnv
 from rljax.envs import atari
 from rljax.envs.constructor import Constructor
 from rljax.envs.envpool_recipe import envpool_family, envpool_ids, envpool_recipe
+from rljax.envs.global_random import seeded
 from rljax.envs.gymnasium_recipe import gymnasium_recipe
 from rljax.envs.interface import Recipe
 from rljax.envs.jax_recipe import is_jax_env, jax_recipe
 from rljax.envs.options import EnvOptions
+from rljax.envs.registry import entry_module, is_users_id
 from rljax.errors import UsageError, did_you_mean
 
 _POOLS = "envpool", "envpool-callback"
@@ -19,6 +21,15 @@ def preset_keys(options: EnvOptions) -> tuple[str | None, str]:
     """The env's family on envpool, such as `atari` or `box2d`, if it has one, and its id."""
     pool_id = _pool_id(options)
     return (envpool_family(pool_id), pool_id) if pool_id else (None, options.label)
+
+
+def stored_name(options: EnvOptions) -> str:
+    """The env as a config names it. A process that lacks the user's id must not take envpool's."""
+    env = options.env
+    by_choice = options.backend == "auto" and _is_id(env)
+    if by_choice and not _pool_id(options) and env in envpool_ids():
+        return f"{entry_module(env)}:{env}"
+    return options.label
 
 
 def find_recipe(options: EnvOptions) -> Recipe:
@@ -38,7 +49,8 @@ def find_recipe(options: EnvOptions) -> Recipe:
     if options.backend in _POOLS:
         raise UsageError(f"envpool does not have {label}. Leave backend at auto.")
     constructor = Constructor(options)
-    made = constructor()
+    with seeded():
+        made = constructor()
     if is_jax_env(made):
         _refuse_workers(options, "a JAX env")
         if options.backend not in ("auto", "jax"):
@@ -69,6 +81,8 @@ def _pool_id(options: EnvOptions) -> str | None:
         return None
     name = options.env.removeprefix("ale_py:")
     if not _is_id(name):
+        return None
+    if options.backend == "auto" and is_users_id(name) and not options.as_format_1:
         return None
     name = name if name in envpool_ids() else atari.pool_id(name)
     return name if name in envpool_ids() else None

@@ -5,10 +5,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, JsonValue
 
+from rljax.envs.spec import MASK_KEY, MASK_KEYS
 from rljax.errors import UsageError
 from rljax.options import Count, Integer, NonNegative, Options, Positive, Real
 from rljax.references import reference
+from rljax.secrets import with_variables
 
+CONFIG_FORMAT = 2
 Backend = Literal["auto", "envpool", "envpool-callback", "gymnasium", "gymnasium-async", "jax"]
 Protocol = Literal["classic", "sticky", "atari-100k"]
 
@@ -35,7 +38,7 @@ class EnvOptions(Options):
     env: Annotated[Any, BeforeValidator(_env)]
     """An envpool, Gymnasium or ALE id, or module:name of a function that returns an env."""
     env_options: dict[str, JsonValue] = Field(default_factory=dict)
-    """Arguments for the env's constructor."""
+    """Arguments for the env's constructor. ${NAME} in a text is that environment variable."""
     backend: Backend = "auto"
     """What steps the env. auto prefers envpool, and gives a slow Python env worker processes."""
     num_workers: Annotated[Count, Field(le=1_024)] | None = None
@@ -47,7 +50,9 @@ class EnvOptions(Options):
     actions: Annotated[tuple[_NumberOrName, ...], Field(min_length=1)] | None = None
     """The only discrete actions that the agent may take, by number or name."""
     action_mask: bool = True
-    """Obey the action_mask in the env's observation or info, if it has one."""
+    """Obey the mask in the env's observation, info or action_masks(), if it has one."""
+    stateful_wrappers: bool = False
+    """Allow wrappers that change between episodes, though evaluation starts with new ones."""
     action_repeat: Annotated[Count, Field(le=1_024)] = 1
     """Env steps for which each action is held, with their rewards summed."""
     frame_stack: Annotated[Count, Field(le=256)] = 1
@@ -70,6 +75,19 @@ class EnvOptions(Options):
     """module:name of a JAX function, from one observation to what the agent sees."""
     log_info: tuple[str, ...] = ()
     """Keys of the env's info to log with each training episode."""
+    config_format: Annotated[Count, Field(le=CONFIG_FORMAT)] | None = None
+    """Noted in a run's config.yaml, so that it keeps the behaviour of the rljax that wrote it."""
+
+    @property
+    def as_format_1(self) -> bool:
+        return self.config_format == 1
+
+    @property
+    def mask_keys(self) -> tuple[str, ...]:
+        """The names under which a mask is obeyed."""
+        if not self.action_mask:
+            return ()
+        return (MASK_KEY,) if self.as_format_1 else MASK_KEYS
 
     @property
     def label(self) -> str:
@@ -78,7 +96,7 @@ class EnvOptions(Options):
 
     def constructor_options(self) -> tuple[dict[str, Any], int | None]:
         """`env_options` without the time limit, and the limit from either place."""
-        options: dict[str, Any] = dict(self.env_options)
+        options: dict[str, Any] = with_variables(self.env_options)
         limit = options.pop("max_episode_steps", self.max_episode_steps)
         limit = EnvOptions(env=self.env, max_episode_steps=limit).max_episode_steps
         if self.max_episode_steps not in (None, limit):

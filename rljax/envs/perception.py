@@ -1,6 +1,7 @@
 """From an env's observation to the frame that an agent sees: crop, grey, noise, then a function."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import jax
@@ -10,7 +11,7 @@ from jax import Array
 
 from rljax.envs.actions import ContinuousActions
 from rljax.envs.options import EnvOptions
-from rljax.envs.spec import MASK_KEY, EnvSpec, Field, Frame, describe, fields
+from rljax.envs.spec import EnvSpec, Field, Frame, describe, fields
 from rljax.errors import UsageError
 from rljax.references import imported, reference
 from rljax.replay import Masked
@@ -23,6 +24,8 @@ class Perception:
 
     def __init__(self, options: EnvOptions, spec: EnvSpec) -> None:
         self._options, self._raw = options, spec.raw
+        self._is_picture = partial(_is_picture, spec.mask_key)
+        self._is_measured = partial(_is_measured, spec.mask_key)
         self._function = imported(options.observation_function, "observation_function")
         self._check(spec)
         structure = jax.tree.structure(spec.raw)
@@ -40,8 +43,8 @@ class Perception:
         leaves, structure = jax.tree.flatten(observation)
         seen = []
         for index, ((path, field), x) in enumerate(zip(fields(self._raw), leaves, strict=True)):
-            x = self._cut(field, x) if _is_picture(path, field) else x
-            if key is not None and _is_measured(path, field):
+            x = self._cut(field, x) if self._is_picture(path, field) else x
+            if key is not None and self._is_measured(path, field):
                 x = self._noised(jax.random.fold_in(key, index), field, x)
             seen.append(x)
         frame = jax.tree.unflatten(structure, seen)
@@ -50,15 +53,17 @@ class Perception:
         actions = self.spec.actions
         if self.spec.mask is None or isinstance(actions, ContinuousActions):
             return frame
-        parts = jax.tree.leaves(observation[MASK_KEY] if self.spec.mask == "observation" else mask)
+        parts = jax.tree.leaves(
+            observation[self.spec.mask_key] if self.spec.mask == "observation" else mask
+        )
         return Masked(frame, actions.legal(jnp.concatenate([x.ravel() != 0 for x in parts])))
 
     def _check(self, spec: EnvSpec) -> None:
         options, found = self._options, f"{spec.name} shows {describe(spec.raw)}"
         for name in "crop_rows", "crop_columns", "grey":
-            if getattr(options, name) and not any(_is_picture(*x) for x in fields(spec.raw)):
+            if getattr(options, name) and not any(self._is_picture(*x) for x in fields(spec.raw)):
                 raise UsageError(f"{name} needs a picture, but {found}.")
-        if self.noisy and not any(_is_measured(*pair) for pair in fields(spec.raw)):
+        if self.noisy and not any(self._is_measured(*pair) for pair in fields(spec.raw)):
             raise UsageError(f"observation_noise needs a Box of numbers, but {found}.")
         if not self.noisy and options.observation_noise_mode != "additive":
             raise UsageError("observation_noise_mode has no effect while observation_noise is 0.")
@@ -66,7 +71,7 @@ class Perception:
             raise UsageError("observation_function should be a function.")
 
     def _cut_field(self, path: tuple, field: Field) -> Field:
-        if not _is_picture(path, field):
+        if not self._is_picture(path, field):
             return field
         example = jax.ShapeDtypeStruct(field.shape, field.dtype)
         return replace(field, shape=jax.eval_shape(lambda x: self._cut(field, x), example).shape)
@@ -113,16 +118,16 @@ class Perception:
         return field(result)
 
 
-def _is_picture(path: tuple, field: Field) -> bool:
+def _is_picture(mask_key: str, path: tuple, field: Field) -> bool:
     """Floats with two axes are a table, unless they are all that the env shows."""
     return bool(field.sides) and (
-        not path or (MASK_KEY not in path and (field.dtype == "uint8" or len(field.shape) == 3))
+        not path or (mask_key not in path and (field.dtype == "uint8" or len(field.shape) == 3))
     )
 
 
-def _is_measured(path: tuple, field: Field) -> bool:
+def _is_measured(mask_key: str, path: tuple, field: Field) -> bool:
     """Categories, flags and masks get no noise."""
-    return MASK_KEY not in path and (field.dtype == "float32" or field.scale > 1)
+    return mask_key not in path and (field.dtype == "float32" or field.scale > 1)
 
 
 def _slice(name: str, span: str, size: int) -> tuple[int, int, int]:

@@ -15,9 +15,10 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from rljax.envs import replies
 from rljax.envs.actions import Actions, ContinuousActions, DiscreteActions
+from rljax.envs.global_random import seeded
 from rljax.envs.hosted import Host
 from rljax.envs.spaces import flat_mask
-from rljax.envs.spec import MASK_KEY, EnvSpec
+from rljax.envs.spec import EnvSpec
 
 _TIMED_STEPS, _TIMED_SECONDS = 9, 0.2
 _CHECKED_STEPS, _CHECKED_SECONDS = 500, 3.0
@@ -35,7 +36,7 @@ def step_time(host: Host, spec: EnvSpec) -> StepTime:
     host.start(None)
     outcome, _ = host.wait()
     while len(times) < _TIMED_STEPS and sum(seconds for seconds, _ in times) < _TIMED_SECONDS:
-        masks = outcome.observation[MASK_KEY] if spec.mask == "observation" else outcome.mask
+        masks = outcome.observation[spec.mask_key] if spec.mask == "observation" else outcome.mask
         rows = (jax.tree.map(lambda x, i=i: x[i], masks) for i in range(len(outcome.over)))
         action = np.array([_random_action(spec.actions, mask, random) for mask in rows])
         started = time.perf_counter(), time.process_time()
@@ -49,8 +50,8 @@ def step_time(host: Host, spec: EnvSpec) -> StepTime:
 def problems(make: Callable[[], gymnasium.Env], spec: EnvSpec) -> list[str]:
     """What is wrong with an env, though not enough to stop a run."""
     with closing(make()) as env, warnings.catch_warnings(action="ignore"):
-        steps = _play(env, spec, _CHECKED_STEPS)
-        again = _play(env, spec, len(steps))
+        steps = play(env, spec, _CHECKED_STEPS)
+        again = play(env, spec, len(steps))
         outside = [x for x, *_ in steps if not _contains(env.observation_space, x)]
     found = []
     if outside:
@@ -61,21 +62,22 @@ def problems(make: Callable[[], gymnasium.Env], spec: EnvSpec) -> list[str]:
     if not data_equivalence(steps[: len(again)], again):
         found.append(
             "The same seed and actions gave different steps, so runs will not repeat. In reset, "
-            "call super().reset(seed=seed), clear all state, and draw only from self.np_random."
+            "call super().reset(seed=seed), clear all state, and draw from self.np_random."
         )
     if any(stuck for *_, stuck in steps):
-        found.append(f"Within an episode, its {MASK_KEY} allowed no action at all.")
+        found.append(f"Within an episode, its {spec.mask_key} allowed no action at all.")
     return found
 
 
-def _play(env: gymnasium.Env, spec: EnvSpec, most: int) -> list[tuple[Any, float, bool]]:
+@seeded()
+def play(env: gymnasium.Env, spec: EnvSpec, most: int) -> list[tuple[Any, float, bool]]:
     """Each step's observation and reward, and whether no action was legal there."""
     random, started = np.random.default_rng(0), time.perf_counter()
     steps: list[tuple[Any, float, bool]] = []
     (observation, info), reward, ended = replies.reset(spec.name, env, 0), 0.0, False
     while len(steps) < most and time.perf_counter() - started < _CHECKED_SECONDS:
         holder = observation if spec.mask == "observation" else info
-        mask = holder.get(MASK_KEY) if spec.mask and not ended else None
+        mask = holder.get(spec.mask_key) if spec.mask and not ended else None
         stuck = mask is not None and not flat_mask(mask).any()
         steps.append((copy.deepcopy(observation), float(np.sum(reward)), stuck))
         if ended:

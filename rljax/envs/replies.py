@@ -7,7 +7,7 @@ import numpy as np
 
 from rljax.envs.interface import Outcome
 from rljax.envs.spaces import flat_mask
-from rljax.envs.spec import MASK_KEY, EnvSpec, Field
+from rljax.envs.spec import EnvSpec, Field
 from rljax.errors import EnvError
 
 _OLD_GYM = "That is the old Gym API. Gymnasium's"
@@ -20,8 +20,9 @@ class Rules(NamedTuple):
     limit: int  # env steps in an episode
     repeat: int
     logged: Sequence[str]
-    masks: bool  # whether one would be obeyed
+    mask_keys: Sequence[str]  # that would be obeyed
     owned: bool  # whether the envs are ours to close
+    draws: bool  # whether each needs its own stream of Python's global `random`
 
 
 def raised(name: str, method: str, error: BaseException) -> EnvError:
@@ -109,19 +110,20 @@ def checked_batch(name: str, size: int, role: str, values: Any) -> np.ndarray:
 
 def put_mask(rules: Rules, outcome: Outcome, row: int, info: Mapping[str, Any]) -> None:
     """Copy the mask from `info` into a row. An episode's last step may leave it out."""
-    name, mask = rules.spec.name, info.get(MASK_KEY)
+    name, key = rules.spec.name, rules.spec.mask_key
     if outcome.mask is None:
-        if mask is not None and rules.masks and rules.spec.mask is None:
-            raise EnvError(f"{name} has {MASK_KEY} in the info of step, but not in that of reset.")
-    elif mask is None:
+        for late in () if rules.spec.mask else rules.mask_keys:
+            if info.get(late) is not None:
+                raise EnvError(f"{name} has {late} in the info of step, but not in that of reset.")
+    elif (mask := info.get(key)) is None:
         if not (outcome.terminated[row] or outcome.truncated[row]):
-            raise EnvError(f"{name} left {MASK_KEY} out of its info within an episode.")
+            raise EnvError(f"{name} left {key} out of its info within an episode.")
         outcome.mask[row] = True
     elif (flat := flat_mask(mask)).shape == outcome.mask.shape[1:]:
         outcome.mask[row] = flat
     else:
         expected = outcome.mask.shape[1]
-        raise EnvError(f"{name} returned an {MASK_KEY} of {flat.size} entries, not {expected}.")
+        raise EnvError(f"{name} returned an {key} of {flat.size} entries, not {expected}.")
 
 
 def _fits(array: np.ndarray, field: Field) -> bool:

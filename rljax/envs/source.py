@@ -10,7 +10,7 @@ from rljax.envs.interface import Use
 from rljax.envs.lookup import find_recipe
 from rljax.envs.options import EnvOptions
 from rljax.envs.perception import Perception
-from rljax.envs.spec import MASK_KEY, describe
+from rljax.envs.spec import describe
 from rljax.errors import UsageError
 
 
@@ -24,8 +24,10 @@ class Source:
     def notes(self) -> list[str]:
         """What a run should say of how it plays this env."""
         notes = list(self.recipe.notes)
+        if self.options.as_format_1:
+            notes.append("with the defaults of rljax 0.1, as config_format is 1; see the changelog")
         if self.spec.mask:
-            notes.append(f"only the actions that {MASK_KEY} in the {self.spec.mask} allows")
+            notes.append(f"only the actions that {self.spec.mask_place} allows")
         if None in jax.tree.leaves(self.spec.raw, is_leaf=lambda part: part is None):
             notes.append(f"parts that are not numbers go unseen: {describe(self.spec.raw)}")
         return notes

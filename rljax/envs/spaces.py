@@ -1,7 +1,7 @@
 """From Gymnasium's spaces to a spec."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
@@ -9,35 +9,40 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from rljax.envs.actions import Actions, ContinuousActions, DiscreteActions, MultiDiscreteActions
-from rljax.envs.spec import MASK_KEY, EnvSpec, Field, Frame
+from rljax.envs.spec import EnvSpec, Field, Frame
 from rljax.errors import UsageError
 
 MAX_CATEGORIES = 1_000_000
 
 
 def spec_from_spaces(
-    name: str, observations: Space, actions: Space, info: Mapping[str, Any], masks: bool = True
+    name: str,
+    observations: Space,
+    actions: Space,
+    info: Mapping[str, Any],
+    mask_keys: Sequence[str],
 ) -> EnvSpec:
     """Describe an env from its spaces and a first `info`, or refuse it."""
-    frame, kind = _frame(name, observations), _actions(name, actions)
+    frame, kind = _frame(name, observations), actions_from_space(name, actions)
     if not jax.tree.leaves(frame):
         raise UsageError(
             f"{name} has {type(observations).__name__} observations without any numbers. "
             "rljax needs Box, Discrete, MultiDiscrete or MultiBinary, alone or in a Dict or Tuple."
         )
-    in_frame = isinstance(frame, dict) and frame.get(MASK_KEY)
-    if not masks or isinstance(kind, ContinuousActions) or not (in_frame or MASK_KEY in info):
+    parts = frame if isinstance(frame, dict) else {}
+    key = next((key for key in mask_keys if parts.get(key) or key in info), None)
+    if key is None or isinstance(kind, ContinuousActions):
         return EnvSpec(name, frame, frame, kind)
-    if in_frame:
+    if in_frame := parts.get(key):
         size = sum(math.prod(field.shape) for field in jax.tree.leaves(in_frame))
     else:
-        size = flat_mask(info[MASK_KEY]).size
+        size = flat_mask(info[key]).size
     if size != kind.total:
         raise UsageError(
-            f"{name} has an {MASK_KEY} of {size} entries, but {kind} needs {kind.total}. "
-            f"To ignore it, turn {MASK_KEY} off."
+            f"{name} has an {key} of {size} entries, but {kind} needs {kind.total}. "
+            "To ignore it, turn action_mask off."
         )
-    return EnvSpec(name, frame, frame, kind, "observation" if in_frame else "info")
+    return EnvSpec(name, frame, frame, kind, "observation" if in_frame else "info", mask_key=key)
 
 
 def flat_mask(mask: Any) -> np.ndarray:
@@ -69,7 +74,7 @@ def _frame(name: str, space: Space) -> Frame:
     return None
 
 
-def _actions(name: str, space: Space) -> Actions:
+def actions_from_space(name: str, space: Space) -> Actions:
     match space:
         case spaces.Discrete():
             (count,), (start,) = _categories(name, space)

@@ -12,6 +12,11 @@ from rljax.envs.actions import Actions, ContinuousActions
 from rljax.replay import Masked
 
 MASK_KEY = "action_mask"
+# What envs call their mask: keys of an observation or an info, and then methods.
+MASK_KEYS = (
+    *(MASK_KEY, "action_masks", "legal_action_mask", "legal_actions_mask", "valid_action_mask"),
+    *("action_masks()", "action_mask()", "valid_action_mask()", "legal_action_mask()"),
+)
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,12 @@ class EnvSpec:
     actions: Actions
     mask: Literal["observation", "info"] | None = None  # where the env lists its legal actions
     stack: int = 1
+    mask_key: str = MASK_KEY  # and under which of `MASK_KEYS`
+
+    @property
+    def mask_place(self) -> str:
+        key = self.mask_key
+        return f"its method {key}" if key.endswith("()") else f"{key} in the {self.mask}"
 
     def frames(self, *batch: int) -> Any:
         """Zeros in the shapes and dtypes of what the loop stores of each step."""

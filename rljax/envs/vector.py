@@ -15,11 +15,13 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, VectorEnv
 
 from rljax.envs import replies
+from rljax.envs.global_random import GlobalRandom, SeedsItsReceiver
 from rljax.envs.hosted import Host, blank
 from rljax.envs.infos import Infos, selected
 from rljax.envs.interface import Outcome
 from rljax.envs.replies import Rules
-from rljax.envs.spec import MASK_KEY, fields
+from rljax.envs.spec import fields
+from rljax.envs.wrappers import layers
 from rljax.errors import EnvError, UsageError
 
 
@@ -49,6 +51,14 @@ def info_of(info: Mapping[str, Any], env: int) -> dict[str, Any]:
     return own
 
 
+def masks_from(envs: VectorEnv, method: str) -> Sequence[Any]:
+    """Each env's, from a method of the vector env, or else of the envs within it."""
+    for layer in layers(envs):
+        if hasattr(layer, method):
+            return getattr(layer, method)()
+    return envs.unwrapped.call(method)
+
+
 class VectorHost(Host):
     """Only the whole vector env can be reset at will. So an env that reaches our time limit idles,
     as do those that end after it, until all have.
@@ -61,15 +71,19 @@ class VectorHost(Host):
         self._lanes = lanes(self._mode)
         # While a thread waits for its workers, the device learns.
         self.overlaps = isinstance(envs.unwrapped, AsyncVectorEnv)
-        self._thread = ThreadPoolExecutor(1)
+        self._thread, self.random = ThreadPoolExecutor(1), GlobalRandom(seeds[:1], apart=False)
+        if self.overlaps:
+            envs.unwrapped.set_attr("_rljax_seeded", list(map(SeedsItsReceiver, seeds)))
         self._outcome = blank(rules.spec, self._lanes * self._size)
         buffers = jax.tree.leaves(self._outcome.observation)
         self._parts = list(zip(fields(rules.spec.raw), buffers, strict=True))
         self._rows = self._lanes * np.arange(self._size)  # where each env's episode is
 
     def start(self, action: np.ndarray | None) -> None:
-        step = partial(self._advance, action)
-        self._result = self._thread.submit(step).result if self.overlaps else step
+        if self.overlaps:
+            self._result = self._thread.submit(self._advance, action).result
+        else:
+            self._result = partial(self._advance_here, action)
 
     def wait(self) -> tuple[Outcome, Infos]:
         return self._result()
@@ -79,8 +93,14 @@ class VectorHost(Host):
 
     def close(self) -> None:
         self._thread.shutdown()
+        self.random.close()
         if self._rules.owned:
             self._envs.close()
+
+    def _advance_here(self, action: np.ndarray | None) -> tuple[Outcome, Infos]:
+        with self.random:
+            self.random.use(0)
+            return self._advance(action)
 
     def _advance(self, action: np.ndarray | None) -> tuple[Outcome, Infos]:
         outcome = self._outcome
@@ -135,7 +155,9 @@ class VectorHost(Host):
             batch = replies.checked_part(self._name, observation, path, field, (self._size,))
             buffer[rows] = batch[which]
         self._outcome.idle[rows] = self._waiting[which]
-        if rules.logged or MASK_KEY in info or self._outcome.mask is not None:
+        if (key := rules.spec.mask_key).endswith("()"):
+            info = {**info, key: masks_from(self._envs, key.removesuffix("()"))}
+        if rules.logged or info.keys() & rules.mask_keys or self._outcome.mask is not None:
             for env in np.flatnonzero(which).tolist():
                 self._note(env, info_of(info, env))
 

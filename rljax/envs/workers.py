@@ -22,6 +22,7 @@ from rljax.envs.group import Group
 from rljax.envs.hosted import Host
 from rljax.envs.infos import Infos
 from rljax.envs.interface import Outcome
+from rljax.envs.registry import add_specs, users_specs
 from rljax.envs.replies import Rules
 from rljax.errors import EnvError, UsageError
 
@@ -38,7 +39,7 @@ class Workers(Host):
     ) -> None:
         self._name, self._pending, self._died = rules.spec.name, False, False
         shares = np.array_split(np.arange(len(seeds)), min(count, len(seeds)))
-        pickled = cloudpickle.dumps(make)
+        pickled = cloudpickle.dumps((make, users_specs()))
         workers = [partial(_Worker, pickled, seeds, share, rules) for share in shares]
         # A fork would copy JAX's locks. A spawn runs the user's script again unless it is hidden,
         # and has no need to: cloudpickle sends what the script defines.
@@ -120,10 +121,12 @@ class _Worker(gymnasium.Env):
         # Ctrl-C reaches the whole process group, but it is the parent that saves and stops.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         try:
-            make = cloudpickle.loads(self._make)
-            envs = [make() for _ in self._seeds]
+            make, specs = cloudpickle.loads(self._make)
+            add_specs(specs)
+            self._group = Group(make, self._seeds, self._rules)
+        except UsageError:
+            raise
         except Exception as error:
             where = "a worker process, which backend gymnasium does without"
             raise replies.raised(self._rules.spec.name, where, error) from error
-        self._group = Group(envs, self._seeds, self._rules)
         return self._group

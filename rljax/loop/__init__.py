@@ -4,7 +4,7 @@ from rljax.loop.acting import Actor, weight_shapes
 from rljax.loop.compiling import compile_program, kind_for
 from rljax.loop.episodes import Episodes
 from rljax.loop.evaluation import EvaluationLoop, EvaluationState
-from rljax.loop.training import NEVER, LoopState, TrainingLoop
+from rljax.loop.training import NEVER, LoopState, TrainingLoop, widened
 
 __all__ = [
     "NEVER",
@@ -17,4 +17,5 @@ __all__ = [
     "compile_program",
     "kind_for",
     "weight_shapes",
+    "widened",
 ]

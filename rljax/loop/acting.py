@@ -8,25 +8,36 @@ from jax import Array
 
 from rljax.agents import AgentOptions, Task
 from rljax.agents.normalizer import Normalizer
+from rljax.errors import UsageError
 
 
 class Actor(NamedTuple):
     """Its weights are one seed's `params`, and the `moments` of its observations."""
 
     memory_size: int
-    act: Callable[[Any, Array, Any, Array], tuple[Array, Array, Array]]
-    """(weights, memory, stacks, first) -> (greedy action, state value, memory)"""
+    act: Callable[..., tuple[Array, Array, Array]]
+    """(weights, memory, stacks, first, key) -> (action, state value, memory)
+
+    Without a key the action is greedy. Only a `stochastic` actor takes one, and then samples.
+    """
+    stochastic: bool = False
 
     @classmethod
     def of(cls, options: AgentOptions, task: Task) -> Self:
         agent, normalize = options.build(task), Normalizer(options, task.spec)
 
-        def act(weights: Any, memory: Array, stacks: Any, first: Array) -> tuple:
+        def act(weights: Any, memory: Array, stacks: Any, first: Array, key: Any) -> tuple:
             params, observation = weights["params"], normalize(weights["moments"], stacks)
             memory, seen = agent.memory.observe(params, memory, observation, first)
-            return agent.policy(params, seen), agent.value(params, seen), memory
+            if key is None or agent.sample_policy is None:
+                return agent.policy(params, seen), agent.value(params, seen), memory
+            return agent.sample_policy(params, seen, key), agent.value(params, seen), memory
 
-        return cls(agent.memory.size, act)
+        return cls(agent.memory.size, act, agent.sample_policy is not None)
+
+    def check_samples(self) -> None:
+        if not self.stochastic:
+            raise UsageError("This policy has only greedy actions, so it cannot be sampled.")
 
 
 def weight_shapes(options: AgentOptions, task: Task) -> Any:

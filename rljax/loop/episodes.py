@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from rljax.envs import Score
+from rljax.loop import sums
 
 
 class Episodes(NamedTuple):
@@ -19,8 +20,21 @@ class Episodes(NamedTuple):
     def zeros(cls, *shape: int) -> Self:
         return cls(jnp.zeros(shape, jnp.float32), jnp.zeros(shape, jnp.int32))
 
-    def advance(self, score: Score, first: Array) -> tuple["Episodes", "Episodes"]:
+
+class Running(NamedTuple):
+    """The same so far, of each env's present episode."""
+
+    returns: Array
+    lengths: Array
+    excess: Array  # of rounding, in the returns
+
+    @classmethod
+    def zeros(cls, *shape: int) -> Self:
+        return cls(*Episodes.zeros(*shape), jnp.zeros(shape, jnp.float32))
+
+    def advance(self, score: Score, first: Array) -> tuple["Running", Episodes]:
         """After one more step: the episodes still running, and those that just ended."""
-        grown = Episodes(self.returns + score.reward, self.lengths + ~first)
+        returns, excess = sums.add(self.returns, self.excess, score.reward)
+        grown = Running(returns, self.lengths + ~first, excess)
         running = jax.tree.map(lambda x: jnp.where(score.over, 0, x), grown)
-        return running, jax.tree.map(lambda x: jnp.where(score.over, x, 0), grown)
+        return running, Episodes(*(jnp.where(score.over, x, 0) for x in grown[:2]))

@@ -1,8 +1,9 @@
-"""Greedy play, in which each env finishes a fixed number of episodes.
+"""Play without learning, in which each env finishes a fixed number of episodes.
 
 Taking the first episodes to finish instead would favour short ones.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,17 +14,18 @@ from jax import Array, lax
 
 from rljax.envs import Envs, Handle
 from rljax.loop.acting import Actor
-from rljax.loop.episodes import Episodes
+from rljax.loop.episodes import Episodes, Running
 from rljax.loop.seeds import empty_stacks, observe, send
 from rljax.replay import FrameStack
 
 
 class EvaluationState(NamedTuple):
     handle: Handle
+    steps: Array
     stacks: FrameStack
     memory: Array
-    running: Episodes  # [seed, env], like the next two
-    discounted: Array
+    running: Running  # [seed, env], like the next two
+    discounted: Running
     played: Array
     results: tuple[Episodes, Array]  # [seed, episode]: as above, and the discounted returns
 
@@ -37,16 +39,18 @@ class EvaluationLoop:
     envs: Envs
     seeds: int
     episodes: int
+    sampling_seeds: Sequence[int] | None = None  # one for each seed, or None to act greedily
 
     def init(self, handle: Handle) -> EvaluationState:
         """All zeros, made by NumPy so that there is nothing to compile."""
 
         def zeros() -> tuple:
             stacks = empty_stacks(self.envs, self.seeds)
-            running = Episodes.zeros(*stacks.age.shape)
+            running = Running.zeros(*stacks.age.shape)
             results = Episodes.zeros(self.seeds, self.episodes)
             memory = jnp.zeros((*stacks.age.shape, self.actor.memory_size), jnp.float32)
-            return stacks, memory, running, *running, (results, results.returns)
+            played, steps = running.lengths, jnp.int32(0)
+            return steps, stacks, memory, running, running, played, (results, results.returns)
 
         shapes = jax.eval_shape(zeros)
         return EvaluationState(handle, *jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes))
@@ -55,19 +59,20 @@ class EvaluationLoop:
         self, state: EvaluationState, weights: Any, length: Array
     ) -> tuple[EvaluationState, Array]:
         """Take up to `length` steps, and say whether all episodes have been played."""
-        per_seed = state.played.shape[1]
+        per_seed, end = state.played.shape[1], state.steps + length
 
         def finished(state: EvaluationState) -> Array:
             return (state.results[0].lengths > 0).all()
 
-        def step(carry: tuple[Array, EvaluationState]) -> tuple[Array, EvaluationState]:
-            count, state = carry
+        def step(state: EvaluationState) -> EvaluationState:
             handle, stacks, timestep, score = observe(self.envs, state.handle, state.stacks)
-            act = jax.vmap(self.actor.act)
-            action, _, memory = act(weights, state.memory, stacks.frames, timestep.first)
+            action, _, memory = jax.vmap(self.actor.act)(
+                weights, state.memory, stacks.frames, timestep.first, self._keys(state.steps)
+            )
             handle = send(self.envs, handle, action)
-            discounted = state.discounted + self.gamma**state.running.lengths * score.reward
             running, ended = state.running.advance(score, timestep.first)
+            worth = score._replace(reward=self.gamma**state.running.lengths * score.reward)
+            discounted, ended_discounted = state.discounted.advance(worth, timestep.first)
             # A slot past the last episode drops what is written to it.
             slot = jnp.where(
                 score.over, state.played * per_seed + jnp.arange(per_seed)[None], self.episodes
@@ -76,13 +81,18 @@ class EvaluationLoop:
             results = jax.tree.map(
                 lambda all, new: all.at[index].set(new, mode="drop"),
                 state.results,
-                (ended, discounted),
+                (ended, ended_discounted.returns),
             )
-            discounted, played = jnp.where(score.over, 0, discounted), state.played + score.over
-            state = EvaluationState(handle, stacks, memory, running, discounted, played, results)
-            return count + 1, state
+            played = state.played + score.over
+            return EvaluationState(
+                handle, state.steps + 1, stacks, memory, running, discounted, played, results
+            )
 
-        _, state = lax.while_loop(
-            lambda carry: (carry[0] < length) & ~finished(carry[1]), step, (jnp.int32(0), state)
-        )
+        state = lax.while_loop(lambda state: (state.steps < end) & ~finished(state), step, state)
         return state, finished(state)
+
+    def _keys(self, step: Array) -> Array | None:
+        if self.sampling_seeds is None:
+            return None
+        seeds = np.array(self.sampling_seeds, np.uint32)
+        return jax.vmap(lambda seed: jax.random.fold_in(jax.random.key(seed), step))(seeds)

@@ -12,7 +12,8 @@ from jax.tree_util import GetAttrKey, Partial
 from rljax.agents import Agent, AgentOptions, Task
 from rljax.agents.normalizer import Normalizer, Statistics
 from rljax.envs import Envs, Handle
-from rljax.loop.episodes import Episodes
+from rljax.loop import sums
+from rljax.loop.episodes import Episodes, Running
 from rljax.loop.seeds import by_seed, observe, send
 from rljax.replay import FrameStack, Ring, Row
 
@@ -32,8 +33,10 @@ class LoopState(NamedTuple):
     key: Array  # never advanced: each use folds in its purpose and a counter
     ring: Ring  # its `count` is the counter of steps
     stacks: FrameStack
-    episodes: Episodes
+    episodes: Running
+    reward_range: Array  # [env, 2]: the lowest and the highest reward that it learned from, or 0
     metrics: dict[str, Array]  # summed over rounds; the host resets them when it logs
+    metrics_excess: dict[str, Array]  # of rounding, in those sums
     failed_at: dict[str, Array]  # the first step at which each quantity was not finite, or NEVER
     rounds: Array  # counter
     credit: Array  # counter: the fraction of a round that is owed, over the rate's denominator
@@ -87,10 +90,9 @@ class TrainingLoop:
             )
             metrics = {name: jnp.zeros((), jnp.float32) for name in names}
             failed_at = dict.fromkeys(("action", *_vital(names)), zero + NEVER)
-            episodes = Episodes.zeros(envs)
-            return LoopState(
-                state, moments, traced, key, ring, stacks, episodes, metrics, failed_at, zero, zero
-            )
+            of_envs: Any = stacks, Running.zeros(envs), jnp.zeros((envs, 2), jnp.float32)
+            of_rounds: Any = metrics, metrics, failed_at, zero, zero
+            return LoopState(state, moments, traced, key, ring, *of_envs, *of_rounds)
 
         state = jax.vmap(one_seed)(seeds, traced, weights)
         return state._replace(ring=replace(state.ring, count=zero), rounds=zero, credit=zero)
@@ -117,6 +119,7 @@ class TrainingLoop:
             episodes, ended = state.episodes.advance(score, first)
             record = jax.tree.map(lambda all, new: all.at[index].set(new), record, ended)
             agent = jax.vmap(self.agent.stored, (0, _ring_axes(ring)))(agent, ring)
+            state = state._replace(reward_range=widened(state.reward_range, reward))
             state = self.learn(state._replace(agent=agent, ring=ring, episodes=episodes))
             return (state, handle), record
 
@@ -148,20 +151,23 @@ class TrainingLoop:
                 key, ring = _key(key, _LEARN, round), self._seen(ring, moments)
                 return self._agent(traced).learn(agent, ring, self._step(ring.count), round, key)
 
-            agent, sums, failed_at = learner
+            agent, totals, excess, failed_at = learner
             all_seeds = jax.vmap(one_seed, (0, 0, 0, 0, _ring_axes(ring)))
             learned, metrics = all_seeds(agent, state.traced, state.key, state.moments, ring)
             failed_at = self._flag(failed_at, _vital(metrics), ring.count)
             sound = (jnp.stack(list(failed_at.values())) == NEVER).all(0)
             agent = jax.vmap(_with_params_kept)(sound, learned, agent)
-            return agent, jax.tree.map(jnp.add, sums, metrics), failed_at
+            totals, excess = dict(totals), dict(excess)
+            for name, value in metrics.items():
+                totals[name], excess[name] = sums.add(totals[name], excess[name], value)
+            return agent, totals, excess, failed_at
 
         # The ring is read but not carried, so XLA has no reason to copy it.
-        learner, rounds = (state.agent, state.metrics, state.failed_at), state.rounds + due
-        agent, metrics, failed_at = lax.fori_loop(state.rounds, rounds, one_round, learner)
-        return state._replace(
-            agent=agent, metrics=metrics, failed_at=failed_at, rounds=rounds, credit=credit
-        )
+        learner = state.agent, state.metrics, state.metrics_excess, state.failed_at
+        rounds = state.rounds + due
+        agent, metrics, excess, failed_at = lax.fori_loop(state.rounds, rounds, one_round, learner)
+        state = state._replace(agent=agent, metrics=metrics, metrics_excess=excess)
+        return state._replace(failed_at=failed_at, rounds=rounds, credit=credit)
 
     def _agent(self, traced: dict[str, Array]) -> Agent:
         return self.options.with_traced(traced).build(self.task)
@@ -178,6 +184,15 @@ class TrainingLoop:
             return jnp.where(finite | (failed_at[name] != NEVER), failed_at[name], self._step(rows))
 
         return failed_at | {name: flag(name) for name in quantities}
+
+
+def widened(reward_range: Array, reward: Array) -> Array:
+    """`[..., 2]`, so that it holds `reward`, `[...]`."""
+    is_lowest = jnp.broadcast_to(jnp.array([True, False]), reward_range.shape)
+    reward = reward[..., None]
+    return jnp.where(
+        is_lowest, jnp.minimum(reward_range, reward), jnp.maximum(reward_range, reward)
+    )
 
 
 def _with_params(state: Any, params: Any) -> Any:

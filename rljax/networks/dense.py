@@ -6,6 +6,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import DTypeLike
 
+from rljax.networks.precision import precision_of
+
 # Rounding a whole kernel costs more than it saves on fewer rows than this.
 _FEWEST_ROWS_TO_ROUND = 64
 
@@ -59,7 +61,8 @@ def affine(x: Array, kernel: Array, bias: Array) -> Array:
 def _times(x: Array, kernel: Array, axis: int) -> Array:
     """Contract the rows of `x` with that axis of `kernel`. The result has the dtype of `x`."""
     dtype = x.dtype if len(x) >= _FEWEST_ROWS_TO_ROUND else jnp.float32
-    return jnp.tensordot(x.astype(dtype), kernel.astype(dtype), (1, axis)).astype(x.dtype)
+    operands = x.astype(dtype), kernel.astype(dtype)
+    return jnp.tensordot(*operands, (1, axis), precision=precision_of(x.dtype)).astype(x.dtype)
 
 
 def parameter_grads(x: Array, grad: Array) -> tuple[Array, Array]:
@@ -74,7 +77,8 @@ def parameter_grads(x: Array, grad: Array) -> tuple[Array, Array]:
 
 
 def _over_rows(a: Array, b: Array) -> Array:
-    return jnp.tensordot(a, b, (0, 0), preferred_element_type=jnp.float32)
+    precision = precision_of(a.dtype)
+    return jnp.tensordot(a, b, (0, 0), precision=precision, preferred_element_type=jnp.float32)
 
 
 def _forward(x: Array, kernel: Array, bias: Array) -> tuple[Array, tuple[Array, Array]]:

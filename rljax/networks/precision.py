@@ -1,9 +1,14 @@
-"""Where bfloat16 is worth using."""
+"""Where bfloat16 is worth using, and float32 that is float32 on every device."""
 
 import jax
 import jax.numpy as jnp
 from jax.typing import DTypeLike
 from numpy._core._multiarray_umath import __cpu_features__
+
+
+def precision_of(dtype: DTypeLike) -> str | None:
+    """Left to itself, a float32 matmul is TF32 on a GPU and bfloat16 on a TPU."""
+    return "highest" if dtype == jnp.float32 else None
 
 
 def fastest_image_dtype() -> DTypeLike:

@@ -1,9 +1,11 @@
 """Recurrent cores, whose memory is one array and starts from zero with each episode."""
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rljax.networks.precision import precision_of
 from rljax.shapes import check_shapes
 
 
@@ -27,7 +29,8 @@ class _Core(nn.Module):
         check_shapes((x.shape[-2], self.memory_size), memory=memory)
 
         def step(core: _Core, memory: Array, x: Array, first: Array) -> tuple[Array, Array]:
-            return core._step(jnp.where(first[:, None], 0, memory), x.astype(jnp.float32))
+            with jax.default_matmul_precision(precision_of(jnp.float32)):
+                return core._step(jnp.where(first[:, None], 0, memory), x.astype(jnp.float32))
 
         if x.ndim == 2:
             return step(self, memory, x, first)

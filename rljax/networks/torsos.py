@@ -88,11 +88,16 @@ class NatureCNN(_Images):
 
     layers: Sequence[tuple[int, int, int]] = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
     """Each one's features, size and stride. The stride must divide the size."""
+    pad: bool = False
+    """Add zeros where a stride would pass over the last rows or columns. 84 x 84 needs none."""
 
     @nn.compact
     def __call__(self, observation: Array) -> Array:
         x, scale, planar = self._planes(observation), self.scale, not self.channels_last
         for features, size, stride in self.layers:
+            rows, columns = (-side % stride for side in x.shape[1:3])
+            if self.pad and (rows or columns):
+                x = jnp.pad(x, ((0, 0), (0, rows), (0, columns), (0, 0)))
             x = Convolution(features, size, stride, self.dtype, 1 / scale, planar)(x)
             x, scale, planar = _activate(x, self.layer_norm), 1, False
         return x.reshape(len(x), -1)

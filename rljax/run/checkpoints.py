@@ -7,16 +7,17 @@ import shutil
 import warnings
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rljax.errors import UsageError
+from rljax.run import format_1
 from rljax.run.files import sync
 
-FORMAT = 1
+FORMAT = 2
 KEPT = 2
 _RECORD = "checkpoint.json"
 
@@ -38,7 +39,10 @@ class Checkpoints:
         self._damaged: list[Path] = []
 
     def save(self, step: int, record: dict[str, Any], parts: Iterable[tuple[str, Any]]) -> None:
-        """All of it appears at once, or none. Only then are older ones removed."""
+        """All of it appears at once, or none. Only then are older ones removed.
+
+        The newest in which no seed had failed or diverged always stays.
+        """
         partial_path, final = self.path.resolve() / ".partial", self.path / str(step)
         shutil.rmtree(partial_path, ignore_errors=True)
         try:
@@ -63,8 +67,11 @@ class Checkpoints:
             shutil.rmtree(partial_path, ignore_errors=True)
         sync(self.path)
         others = [path for path in self._newest_first() if path.stem != final.name]
+        last_good = next(filter(_all_seeds_well, [final, *others]), None)
         for path in final.with_suffix(".old"), *others[KEPT - 1 :]:
-            if path.exists():  # renamed first, so that no half of one is ever listed
+            if (
+                path.exists() and path != last_good
+            ):  # renamed first, so that no half of one is ever listed
                 shutil.rmtree(path.rename(partial_path))
 
     def newest(self, part: str = "") -> Checkpoint | None:
@@ -109,7 +116,16 @@ def _verified(path: Path, part: str) -> Checkpoint:
     for name, checksum in record["files"].items():
         if name.startswith(part) and _checksum(path / name) != checksum:
             raise ValueError(f"{name} has changed")
-    return Checkpoint(path, record)
+    config = format_1.upgraded_config(record["config"])
+    summary = format_1.upgraded_summary(record["summary"], config)
+    return Checkpoint(path, record | {"format": version, "config": config, "summary": summary})
+
+
+def _all_seeds_well(path: Path) -> bool:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        summary = json.loads((path / _RECORD).read_bytes())["summary"]
+        return not (summary["failures"] or summary.get("diverged"))
+    return False
 
 
 def _checksum(path: Path) -> int:

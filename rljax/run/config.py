@@ -5,12 +5,15 @@ from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 from rljax.agents import AGENTS, AgentOptions, Task
-from rljax.envs import EnvSpec, Source, preset_keys
+from rljax.envs import EnvSpec, Source, preset_keys, stored_name
+from rljax.envs.options import CONFIG_FORMAT
 from rljax.errors import UsageError, did_you_mean
 from rljax.options import refuse_unknown
 from rljax.references import imported, reference
+from rljax.run import format_1
 from rljax.run.presets import preset_values, protocol_values
 from rljax.run.run_options import UNSAVED, RunOptions
+from rljax.secrets import without_secrets
 
 
 class IdleOption(UsageError):
@@ -46,8 +49,14 @@ class Config(NamedTuple):
             kind, given = type(agent), {**agent.given(), **given}
         else:
             kind = agent_named(agent)
+        given = format_1.upgraded_config(given)
         _, run = cls.exactly(kind, given)
-        preset = preset_values(kind, run.preset, *preset_keys(run))
+        if not (run.eval_greedy or kind.stochastic):
+            raise IdleOption("eval_greedy", f"on {kind.label()}, whose policy is always greedy")
+        preset: dict[str, Any] = {"eval_greedy": not kind.stochastic}
+        preset |= preset_values(kind, run.preset, *preset_keys(run))
+        if run.config_format:  # a run's own config lists all of them, whatever presets say today
+            preset.pop("env_options", None)
         protocol = protocol_values(given.get("atari_protocol", preset.get("atari_protocol")))
         config = cls.exactly(kind, merge(preset | protocol, given))
         warm = config.agent.when_warm() if run.warm_start is not None else {}
@@ -56,6 +65,7 @@ class Config(NamedTuple):
         for name, reason in config.agent.idle().items():
             if name in given:
                 raise IdleOption(name, reason)
+        config.agent.check_overrides()
         return config
 
     @classmethod
@@ -106,13 +116,23 @@ class Config(NamedTuple):
     def as_dict(self) -> dict[str, Any]:
         """The flat form that a config file has."""
         function = self.run.observation_function
-        named = {"env": self.run.label, "observation_function": function and reference(function)}
+        named: dict[str, Any] = {
+            "env": stored_name(self.run),
+            "observation_function": function and reference(function),
+            "config_format": self.run.config_format or CONFIG_FORMAT,
+        }
         if not isinstance(start := self.run.warm_start, str | None):
             named["warm_start"] = (
                 str(start.path.resolve()) if getattr(start, "path", None) else UNSAVED
             )
         run = self.run.model_copy(update=named).model_dump(mode="json")
-        return {"agent": self.agent.label()} | run | self.agent.as_dict()
+        return storable({"agent": self.agent.label()} | run | self.agent.as_dict())
+
+
+def storable(config: Mapping[str, Any]) -> dict[str, Any]:
+    """With a variable in place of each secret that is for a constructor."""
+    groups = config.keys() & {"env_options", "network_options"}
+    return {**config, **{name: without_secrets(config[name]) for name in groups}}
 
 
 def check_same_spaces(now: EnvSpec, then: EnvSpec) -> None:
@@ -131,6 +151,7 @@ def agent_option_names(kind: type[AgentOptions], values: Mapping[str, Any]) -> l
         "help",
         "out",
         "progress",
+        "same_code",
     }:
         raise UsageError(f"Every run has an option called {min(taken)}. Rename yours.")
     return names

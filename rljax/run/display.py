@@ -91,7 +91,8 @@ class Display:
 
     def _evaluation(self, seeds: list[int], rows: list[dict[str, float]]) -> None:
         run = self._config.run
-        self.say(f"Evaluation, {_count(run.eval_episodes, 'greedy episode')} per seed:")
+        kind = "greedy episode" if run.eval_greedy else "sampled episode"
+        self.say(f"Evaluation, {_count(run.eval_episodes, kind)} per seed:")
         self._console.print(evaluation_table(seeds, rows))
         if capped := int(sum(row["eval_capped"] for row in rows)):
             self.say(f"{_count(capped, 'episode')} reached eval_max_steps, {run.eval_max_steps:,}.")

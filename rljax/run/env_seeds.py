@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-TRAINING, EVALUATION = 0, 1
+TRAINING, EVALUATION, SAMPLING = range(3)
 
 
 def env_seeds(seeds: Iterable[int], num_envs: int, *purpose: int) -> list[int]:

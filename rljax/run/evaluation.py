@@ -17,14 +17,14 @@ from rljax.envs import Source
 from rljax.errors import UsageError
 from rljax.loop import Actor, EvaluationLoop, compile_program
 from rljax.run.chunks import Pace
-from rljax.run.env_seeds import EVALUATION, env_seeds
+from rljax.run.env_seeds import EVALUATION, SAMPLING, env_seeds
 
 _MOST_ENVS = 32  # per seed, unless the user says otherwise
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Greedy episodes. Arrays are `[seeds, episodes]`, and statistics are over all of them."""
+    """Arrays are `[seeds, episodes]`, and statistics are over all of them."""
 
     returns: np.ndarray  # the env's raw rewards, summed
     discounted_returns: np.ndarray  # the same rewards, discounted by the agent's gamma
@@ -74,7 +74,10 @@ class Evaluator:
         max_steps: int,
         num_envs: int | None = None,
         seed: int = 0,
+        greedy: bool = True,
     ) -> None:
+        if not greedy:
+            actor.check_samples()
         size = source.recipe.size
         most = min(_MOST_ENVS, source.recipe.max_envs // len(seeds))
         own = math.ceil(episodes / math.ceil(episodes / most))
@@ -89,6 +92,7 @@ class Evaluator:
             np.reshape(gamma, (-1, 1)).astype(np.float32),
             seeds=len(seeds),
             episodes=episodes,
+            sampling_seeds=None if greedy else env_seeds(seeds, 1, SAMPLING, seed),
         )
         self._max_steps, self._stack = max_steps, ExitStack()
         self._program: Compiled | None = None

@@ -1,28 +1,30 @@
 """A policy's exported functions, made once."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
-from rljax.envs import Source
-from rljax.loop import Actor
-from rljax.run.policy import perceiver
-from rljax.run.policy_file import Programs
+from rljax.envs import EnvSpec
+from rljax.run.policy_file import Functions, PolicyFile, own_parts
+from rljax.run.programs import Programs
 
 
 class Exporter:
-    """Exports a policy's functions once, for all checkpoints of all runs that share them."""
+    """Exports a user's own functions once, for all checkpoints of all runs that share them."""
 
-    def __init__(self, source: Source, actor: Actor) -> None:
-        self.spec, self._functions = source.spec, (perceiver(source.perception), actor)
+    def __init__(self, spec: EnvSpec, functions: Functions) -> None:
+        self.spec, self._functions = spec, functions
         self._made: list[Programs | None] = []
 
-    def __call__(self, weights: Any) -> Programs | None:
+    def __call__(self, config: Mapping[str, Any], weights: Any) -> PolicyFile:
         if not self._made:
-            try:
-                self._made.append(Programs.of(self.spec, weights, *self._functions))
-            except Exception as error:  # a callback in the network, say, which must not end the run
-                self._made.append(None)
-                warnings.warn(
-                    f"jax cannot export this policy: {error}", RuntimeWarning, stacklevel=2
-                )
-        return self._made[0]
+            self._made.append(self._programs(weights) if own_parts(config) else None)
+        return PolicyFile(dict(config), self.spec, weights, self._made[0])
+
+    def _programs(self, weights: Any) -> Programs | None:
+        try:
+            return Programs.of(self.spec, weights, *self._functions)
+        except Exception as error:  # a callback in the network, say, which must not end the run
+            message = f"jax cannot export this policy, so its file needs your code: {error}"
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+            return None

@@ -4,14 +4,17 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
 from rljax.errors import UsageError
+from rljax.run import format_1
 from rljax.run.checkpoints import Checkpoints
 from rljax.run.config_file import read_config, to_yaml
 from rljax.run.files import replacing, user_path
+from rljax.run.journal import read_rows
 
 
 class RunFolder:
@@ -19,14 +22,39 @@ class RunFolder:
         self.path = path = user_path(path)
         self.config, self.summary = path / "config.yaml", path / "summary.json"
         self.metrics, self.episodes = path / "metrics.jsonl", path / "episodes.jsonl"
-        self._lock = path / ".lock"
+        self.identity, self._lock = path / "identity.json", path / ".lock"
         self.policy, self.curve = path / "policy.rljax", path / "curve.png"
         self.tensorboard, self.checkpoints = path / "tensorboard", Checkpoints(path / "checkpoints")
 
     def read_config(self) -> dict[str, Any]:
         if not self.config.exists():
             raise UsageError(f"{self.path} holds no run: it has no {self.config.name}.")
-        return read_config(self.config)
+        # In Python a run may be given more than a typed file can hold.
+        return format_1.upgraded_config(read_config(self.config, scale=1_000))
+
+    def read_summary(self) -> dict[str, Any]:
+        """Empty if there is none yet."""
+        try:
+            summary = dict(json.loads(self.summary.read_bytes())) if self.summary.exists() else {}
+        except (ValueError, TypeError, RecursionError):
+            raise UsageError(
+                f"{self.summary} is damaged. `rljax resume` writes it again."
+            ) from None
+        is_current = "scores" in summary or not summary
+        return summary if is_current else format_1.upgraded_summary(summary, self.read_config())
+
+    def read_rows(self, record: Mapping[str, Any]) -> dict[str, list[dict[str, Any]]]:
+        """The `metrics` and `episodes` up to the checkpoint with this record."""
+        logged_step = record["logged"][0] * record["config"]["num_envs"]
+        return {
+            "metrics": read_rows(self.metrics, logged_step),
+            "episodes": read_rows(self.episodes, record["summary"]["steps"]),
+        }
+
+    def find_moved(self, other: str) -> str:
+        """Another run's folder, which is beside this one if both have moved, as a sweep's do."""
+        beside = self.path.resolve().parent / Path(other).name
+        return str(beside) if not Path(other).exists() and beside.is_dir() else other
 
     def has_begun(self) -> bool:
         """Whether it has ever saved a checkpoint."""

@@ -10,11 +10,13 @@ from rljax.run.best import Best
 from rljax.run.checkpoints import Checkpoint
 from rljax.run.clock import Clock
 from rljax.run.display import Display
+from rljax.run.divergence import Divergence
 from rljax.run.evaluation import Evaluator
 from rljax.run.metrics import Episode, EpisodeLog, mean
-from rljax.run.progress import Callback, Progress, stop_at_return
+from rljax.run.progress import Callback, Progress
 from rljax.run.provenance import provenance
 from rljax.run.recorder import Recorder
+from rljax.run.status import at_target, status
 from rljax.run.trainer import Trainer
 
 
@@ -44,8 +46,6 @@ class Host:
         self.trainer, self.evaluator, self.shares = trainer, evaluator, shares
         self.run, self.display, self._callbacks = trainer.run, display, list(callbacks)
         self._describes = bool(callbacks or self.run.log_info)
-        if self.run.stop_at_return is not None:
-            self._callbacks.append(stop_at_return(self.run.stop_at_return))
         seeds, record = len(trainer.seeds), checkpoint.record if checkpoint else {}
         before = record.get("summary", {})
         self._log = EpisodeLog(seeds, **record.get("episode_log", {}))
@@ -58,7 +58,9 @@ class Host:
         if checkpoint:
             weights = checkpoint.read("weights")["best"]
             self.best = Best(before["best_returns"], before["best_steps"], weights)
-        self.status = "running"
+        self._scores: list[float | None] = before.get("scores", [None] * seeds)  # at the last row
+        self._divergence = Divergence(trainer.agents, trainer.loop.task, record)
+        self.status, self._stopped_by_callback = "running", False
 
     def train(self, interruptions: Sized) -> None:
         """Sets `status` when it stops."""
@@ -84,40 +86,46 @@ class Host:
         last = self.trainer.weights()
         return {"last": last, "best": self.best.all(last)}
 
-    def save(self, status: str) -> None:
+    def save(self, ending: str) -> None:
         with self._clock.timing("checkpoint"):
-            self._save(status)
+            self._save(ending)
 
-    def _save(self, status: str) -> None:
+    def _save(self, ending: str) -> None:
         trainer, weights = self.trainer, self.weights()
         size = snapshot.stored_bytes(trainer.state) // len(self.shares)
         for share in self.shares:
             record = {
-                "summary": self._summary(status, share.seeds),
+                "summary": self._summary(ending, share.seeds),
                 "episode_log": self._log.as_data(share.seeds),
                 "logged": [self._logged_rows, self._logged_rounds],
                 "training_seconds": self._clock.training,
+                "inherited_values": self._divergence.inherited[share.seeds],
             }
             share.recorder.checkpoint(record, share.of(weights), trainer.parts(share.seeds), size)
 
-    def _summary(self, status: str, seeds: slice) -> dict[str, Any]:
+    def _summary(self, ending: str, seeds: slice) -> dict[str, Any]:
         trainer, evaluation = self.trainer, self._evaluation[seeds]
         failures, emulator = trainer.failures(seeds), trainer.envs.simulators.seconds()
         for_evaluation = self.evaluator.compile_seconds if self.evaluator else 0
-        return {
-            "status": "failed" if len(failures) == len(trainer.seeds[seeds]) else status,
+        summary = {
+            "status": "failed" if len(failures) == len(trainer.seeds[seeds]) else ending,
             "seeds": trainer.seeds[seeds],
             "steps": trainer.steps,
+            "total_steps": self.run.total_steps,
             "updates": trainer.updates,
             **self._clock.summary(trainer.compile_seconds, for_evaluation, emulator),
             "steps_per_second": self._speed(),
             "eval_returns": [row["eval_return"] for row in evaluation],
             "evaluation": evaluation,
+            "scores": self._scores[seeds],
+            "stopped_by_callback": self._stopped_by_callback,
             "best_returns": self.best.scores[seeds],
             "best_steps": self.best.steps[seeds],
             "failures": [failure._asdict() for failure in failures],
+            "diverged": self._divergence.of(seeds),
             "provenance": self._provenance,
         }
+        return summary | {"status": status(summary, dict(self.run))}
 
     def _advance(self, most: int, interruptions: Sized) -> None:
         trainer = self.trainer
@@ -129,12 +137,12 @@ class Host:
             self._episodes += episodes if self._callbacks else []
             if self.run.log_info:
                 recorder.add("episodes", [episode.row() for episode in episodes])
-        if not interruptions:  # or else the same signal may have ended the envs' workers
+        if not interruptions:  # or else the same signal may have ended the workers and the terminal
             trainer.raise_error()
-        self.display.progress(trainer.steps, self._speed(), self._log.recent_return())
+            self.display.progress(trainer.steps, self._speed(), self._log.recent_return())
 
     def _report(self, interruptions: Sized) -> bool:
-        """Log a row, unless its evaluation is interrupted. Returns whether a callback said stop."""
+        """Log a row, unless its evaluation is interrupted. Returns whether the run stops early."""
         trainer, every = self.trainer, self.run.eval_every
         last = trainer.rows == trainer.loop.task.total_rows
         if (last or (every and self._reached(every))) and not self._evaluate(interruptions):
@@ -142,18 +150,22 @@ class Host:
         rows = self._rows()
         scores = [row.get("eval_return") for row in rows] if every else self._log.scores()
         self.best.offer(trainer.steps, scores, trainer.weights)
-        progress = Progress(trainer.steps, self._episodes, rows, scores, trainer.state)
-        self._episodes = []
+        self._divergence.judge(rows, trainer.reward_ranges())
+        progress = Progress(trainer.steps, self._episodes, rows, list(scores), trainer.state)
+        self._episodes, self._scores = [], scores
         try:
             for callback in self._callbacks:
                 callback(progress)
-            if progress.stopped and not self._evaluation and self._evaluate(interruptions):
+            stops = progress.stopped or at_target(scores, self.run.stop_at_return)
+            if stops and not self._evaluation:
+                stops = self._evaluate(interruptions)  # without which it has not ended
                 for row, evaluation in zip(rows, self._evaluation, strict=False):
                     row |= evaluation
         finally:
             for seeds, recorder in self.shares:
                 recorder.add("metrics", rows[seeds])
-        return progress.stopped and not last
+        self._stopped_by_callback = stops and progress.stopped and not last
+        return stops and not last
 
     def _evaluate(self, interruptions: Sized) -> bool:
         trainer = self.trainer

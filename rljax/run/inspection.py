@@ -1,5 +1,6 @@
 """`rljax.inspect`: what an env is, what fits it, how it plays at random, and what is wrong."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -84,15 +85,31 @@ def _facts(source: Source) -> dict[str, str]:
         kept = actions.kept or tuple(names)
         listed = ", ".join(f"{i + actions.start} {names.get(i, '')}".strip() for i in kept)
         about += f"{', of which the agent has' if actions.kept else ':' * bool(kept)} {listed}"
+    limit = recipe.time_limit
+    classes = [f"{kind.__module__}.{kind.__qualname__}" for kind in recipe.layers]
     return {
         "env": spec.name,
+        "made by": classes[-1] if classes else f"envpool's {preset_keys(source.options)[1]}",
+        "wrappers": ", ".join(kind.__name__ for kind in recipe.layers[:-1]) or "none",
         "back end": "; ".join([recipe.backend, *source.notes()]),
         "observations": describe(spec.raw),
         "the agent sees": describe(spec.frame) + f", {spec.stack} stacked" * (spec.stack > 1),
         "actions": about.strip(),
-        "time limit": f"{recipe.time_limit:,} steps" if recipe.time_limit else "none declared",
+        "time limit": f"{limit.steps:,} steps, from {limit.origin}" if limit else "none declared",
+        "action mask": _mask_fact(source),
         "info": ", ".join(map(str, recipe.info_keys)) or "nothing",
     }
+
+
+def _mask_fact(source: Source) -> str:
+    spec = source.spec
+    if spec.mask:
+        return spec.mask_place
+    keys = [*source.recipe.info_keys, *(spec.raw if isinstance(spec.raw, dict) else ())]
+    similar = [str(key) for key in keys if re.search("legal|(valid|avail).*action", str(key))]
+    if similar and source.options.action_mask:
+        return f"none; to have {similar[0]} obeyed, give it as action_mask, with a flag per action"
+    return "none" if source.options.action_mask else "turned off"
 
 
 def _fits(agent: str, given: dict[str, Any], spec: EnvSpec) -> bool:
@@ -103,18 +120,16 @@ def _fits(agent: str, given: dict[str, Any], spec: EnvSpec) -> bool:
 
 
 def _random_actor(spec: EnvSpec) -> Actor:
-    """Its memory counts the steps, which gives each a fresh key."""
-
-    def act(weights: Any, memory: Any, stacks: Any, first: Any) -> tuple:
-        key, actions = jax.random.key(memory[0, 0].astype(jnp.int32)), spec.actions
+    def act(weights: Any, memory: Any, stacks: Any, first: Any, key: Any) -> tuple:
+        actions = spec.actions
         if isinstance(actions, ContinuousActions):
             action = jax.random.uniform(key, (len(first), actions.size), jnp.float32, -1, 1)
         else:
             logits = jnp.zeros((len(first), actions.count))
             action = softmax_of(actions, logits, legal_actions(stacks)).sample(key)
-        return action, memory[:, 0], memory + 1
+        return action, jnp.zeros(len(first)), memory
 
-    return Actor(1, act)
+    return Actor(0, act, stochastic=True)
 
 
 def _seeds(source: Source) -> list[int]:
@@ -124,7 +139,7 @@ def _seeds(source: Source) -> list[int]:
 def _random_run(source: Source) -> tuple[np.ndarray, np.ndarray, float]:
     """The returns and lengths of the episodes that ended, and the steps per second."""
     with closing(source.open(_seeds(source), NO_LIMIT)) as envs:
-        loop = EvaluationLoop(_random_actor(source.spec), 1.0, envs, 1, _EPISODES)
+        loop = EvaluationLoop(_random_actor(source.spec), 1.0, envs, 1, _EPISODES, [0])
         state, pace, finished = loop.init(envs.reset()), Pace(), False
         program = compile_program(loop.run, state, (), np.int32(0)).result()
         state, _ = jax.block_until_ready(program(state, (), np.int32(1)))  # envs start up here
@@ -135,7 +150,7 @@ def _random_run(source: Source) -> tuple[np.ndarray, np.ndarray, float]:
             envs.raise_error(state.handle)
         seconds = time.perf_counter() - started
     returns, lengths = (np.asarray(x)[0] for x in state.results[0])
-    steps = (float(state.memory[0, 0, 0]) - 1) * (source.recipe.size or 1)
+    steps = (int(state.steps) - 1) * (source.recipe.size or 1)
     return returns[lengths > 0], lengths[lengths > 0], steps / seconds
 
 
@@ -157,7 +172,7 @@ def _draw(source: Source, folder: Path) -> list[Path]:
                 return
 
     with closing(source.open(_seeds(source), _VIDEO_STEPS, render=True)) as envs:
-        moments = noted(play(envs, _random_actor(source.spec), ()))
+        moments = noted(play(envs, _random_actor(source.spec), (), sampling_seed=0))
         filmed = write_video(video, moments)
     draw_moment(picture, source.spec, early[0])
     return [picture, video][: 1 + filmed]

@@ -3,9 +3,9 @@
 from typing import Any
 
 import jax
-import psutil
 
 from rljax.errors import UsageError
+from rljax.machine import memory_bytes
 
 
 class TooLarge(UsageError):
@@ -19,12 +19,12 @@ def tree_bytes(tree: Any) -> int:
 def available_bytes() -> int:
     if stats := jax.devices()[0].memory_stats():
         return stats["bytes_limit"] - stats["bytes_in_use"]
-    return psutil.virtual_memory().available
+    return memory_bytes()[1]
 
 
 def total_bytes() -> int:
     stats = jax.devices()[0].memory_stats()
-    return stats["bytes_limit"] if stats else psutil.virtual_memory().total
+    return stats["bytes_limit"] if stats else memory_bytes()[0]
 
 
 def check_fits(needs: dict[str, int]) -> None:

@@ -1,19 +1,24 @@
 """A trained agent as a function from observations to actions."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from copy import copy
 from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rljax.envs import ContinuousActions, EnvSpec, Field, Perception
+from rljax.envs import ContinuousActions, EnvSpec, Field
 from rljax.envs.spec import MASK_KEY, describe, pick
 from rljax.errors import UsageError
 from rljax.loop import Actor
 from rljax.run.files import user_path
-from rljax.run.policy_file import Programs
+from rljax.run.folder import RunFolder
+from rljax.run.policy_file import PolicyFile, own_parts, rebuilt
+from rljax.run.trees import named
 from rljax.shapes import check_shapes
 
 
@@ -24,14 +29,10 @@ class PolicyState(NamedTuple):
     memory: np.ndarray  # [batch, size], of a recurrent core
 
 
-def perceiver(perception: Perception) -> Callable[[Any, Any], Any]:
-    """(stacks as the env gives them, mask from its info) -> the stacks that the agent sees."""
-    return jax.vmap(jax.vmap(perception, (0, None)))
-
-
 class Policy:
     """Takes a batch of observations as the env gives them, and shapes them as training did.
 
+    Its actions are greedy, unless it comes from `sampling`.
     Where the env lists its legal actions in `info`, each method needs that `action_mask`.
     """
 
@@ -40,15 +41,25 @@ class Policy:
     ) -> None:
         self.spec, self.weights = spec, jax.device_put(weights)
         self._actor = actor
+        self._random: np.random.Generator | None = None
 
-        def run(weights: Any, state: Any, mask: Any, first: Any) -> tuple:
-            action, *rest = actor.act(weights, state.memory, perceive(state.frames, mask), first)
+        def run(weights: Any, state: Any, mask: Any, first: Any, seed: Any) -> tuple:
+            key = None if seed is None else jax.random.key(seed)
+            seen = perceive(state.frames, mask)
+            action, *rest = actor.act(weights, state.memory, seen, first, key)
             return spec.actions.to_env(action), *rest
 
         self._run = jax.jit(run)
 
+    def sampling(self, seed: int = 0) -> "Policy":
+        """A stochastic policy that draws its actions, as it does in training and evaluation."""
+        self._actor.check_samples()
+        other = copy(self)
+        other._random = np.random.default_rng(seed)
+        return other
+
     def __call__(self, observations: Any, action_mask: ArrayLike | None = None) -> np.ndarray:
-        """Greedy actions, in the env's own units. With a frame stack, pass whole stacks."""
+        """Actions, in the env's own units. With a frame stack, pass whole stacks."""
         if self._actor.memory_size:
             raise UsageError(
                 "A recurrent policy needs its state: "
@@ -63,7 +74,7 @@ class Policy:
         first: ArrayLike | None = None,
         action_mask: ArrayLike | None = None,
     ) -> tuple[np.ndarray, PolicyState]:
-        """Greedy actions, and the state to pass next time, which stacks frames and remembers.
+        """Actions, and the state to pass next time, which stacks frames and remembers.
 
         Without `state` every episode starts afresh, and with it those that are `first`, `[batch]`.
         """
@@ -101,7 +112,8 @@ class Policy:
             return stack
 
         state = state._replace(frames=jax.tree.map(push, state.frames, new))
-        results = self._run(self.weights, state, self._mask(mask, batch), first)
+        seed = self._random.integers(2**32, dtype=np.uint32) if self._random else None
+        results = self._run(self.weights, state, self._mask(mask, batch), first, seed)
         actions, values, memory = map(np.array, results)
         return actions, values, state._replace(memory=memory)
 
@@ -136,8 +148,8 @@ class Policy:
             return None
         if mask is None:
             raise UsageError(
-                f"{self.spec.name} lists its legal actions in its info, so pass "
-                f"{MASK_KEY}=info['{MASK_KEY}'] for the batch, or True to allow all."
+                f"{self.spec.name} lists its legal actions in {self.spec.mask_place}, so pass "
+                f"{MASK_KEY}= with those of the batch, or True to allow all."
             )
         mask = np.asarray(mask, bool)
         mask = mask.reshape(len(mask), -1) if mask.ndim else np.full((batch, actions.total), mask)
@@ -145,7 +157,44 @@ class Policy:
         return mask
 
 
-def load_policy(path: str | PathLike[str]) -> Policy:
-    """Read a policy file. It needs no training script, and runs on any kind of device."""
-    programs, weights = Programs.read(user_path(path))
-    return Policy(programs.spec, weights, programs.perceive, programs.actor)
+def load_policy(
+    path: str | PathLike[str],
+    *,
+    agent: Any = None,
+    network: Any = None,
+    observation_function: Any = None,
+) -> Policy:
+    """Read a policy file. It needs no training script, and runs on any kind of device.
+
+    A part of your own is stored as a program, which not every release of jax can read. Then pass
+    the part here, or its `module:name`.
+    """
+    path = user_path(path)
+    file = PolicyFile.read(path)
+    given = {"agent": agent, "network": network, "observation_function": observation_function}
+    parts = {role: part for role, part in given.items() if part is not None}
+    if file.programs and not parts:
+        return Policy(file.spec, file.weights, file.programs.perceive, file.programs.actor)
+    config = file.config or _config_beside(path, file)
+    if lacking := [role for role in own_parts(config) if role not in parts]:
+        raise UsageError(
+            f"{path}, made on {file.made}, has no program that jax {jax.__version__} can read for "
+            f"its {lacking[0]}, {config[lacking[0]]}. Pass that to load_policy as {lacking[0]}=."
+        )
+    return Policy(file.spec, file.weights, *rebuilt(config | parts, file.spec, file.weights, 0))
+
+
+def _config_beside(path: Path, file: PolicyFile) -> dict[str, Any]:
+    """A file of format 1 has none of its own, but its run's fits if the weights are that run's."""
+    with suppress(UsageError):
+        if checkpoint := RunFolder(path.parent).checkpoints.newest("weights/"):
+            for stored in map(named, checkpoint.read("weights").values()):
+                if stored.keys() == file.weights.keys() and all(
+                    any(np.array_equal(x, file.weights[name]) for x in seeds)
+                    for name, seeds in stored.items()
+                ):
+                    return checkpoint.record["config"]
+    raise UsageError(
+        f"jax {jax.__version__} cannot read {path}, made on {file.made}. "
+        "Put it in its run's folder, or make it again with `rljax export`."
+    )

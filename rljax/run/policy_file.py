@@ -1,12 +1,11 @@
-"""A policy as one file: its weights, and its functions as StableHLO from `jax.export`.
+"""A policy as one file: its weights, the settings that make its network, and its spaces.
 
-The functions take the weights as arguments, so one export serves all of a run's seeds.
+For a network or function of the user's own, it also holds exported programs.
 """
 
 import json
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -15,18 +14,23 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import export
-from jax.custom_batching import sequential_vmap
 from pydantic import TypeAdapter
 
-from rljax.envs import ContinuousActions, EnvSpec
+from rljax.agents import AgentOptions
+from rljax.envs import EnvSpec, Perception
 from rljax.errors import UsageError
-from rljax.loop import Actor
+from rljax.loop import Actor, weight_shapes
+from rljax.run.config import Config, agent_named
 from rljax.run.files import replacing
-from rljax.run.trees import filled, named
+from rljax.run.programs import NAMES, Programs
+from rljax.run.run_options import RunOptions
+from rljax.run.trees import filled, fitted, named
 
-FORMAT = 1
-PLATFORMS = "cpu", "cuda", "rocm", "tpu"
+FORMAT = 2
+ACTING_PARTS = "agent", "network", "observation_function"
+_NOT_HANDED_OVER = "env_options", "name", "wandb", "warm_start", "loss", "optimizer"
+
+Functions = tuple[Callable[[Any, Any], Any], Actor]  # to perceive and to act
 
 
 def spec_to_data(spec: EnvSpec) -> dict[str, Any]:
@@ -37,78 +41,61 @@ def spec_from_data(data: dict[str, Any]) -> EnvSpec:
     return TypeAdapter(EnvSpec).validate_python(data)
 
 
+def perceiver(perception: Perception) -> Callable[[Any, Any], Any]:
+    """(stacks as the env gives them, mask from its info) -> the stacks that the agent sees."""
+    return jax.vmap(jax.vmap(perception, (0, None)))
+
+
+def own_parts(config: Mapping[str, Any]) -> list[str]:
+    """Those that acting needs, and that would have to be imported."""
+    built_in = {"agent": ":" not in str(config["agent"])}
+    return [role for role in ACTING_PARTS if not built_in.get(role, config.get(role) is None)]
+
+
+def rebuilt(values: Mapping[str, Any], spec: EnvSpec, weights: Any, axes: int) -> Functions:
+    """From a config without the loss and the optimiser, which acting need not import.
+
+    `weights` have so many leading `axes` of seeds, and the functions take one seed's.
+    """
+    agent = values["agent"]
+    kind = type(agent) if isinstance(agent, AgentOptions) else agent_named(agent)
+    names = {*kind.model_fields, *RunOptions.model_fields} - {"loss", "optimizer"}
+    config = Config.exactly(kind, {name: values[name] for name in values if name in names})
+    task = config.task(spec)
+    actor, like = Actor.of(config.agent, task), weight_shapes(config.agent, task)
+    fitted(like, weights if axes else jax.tree.map(lambda x: x[None], weights), "What was learned")
+    actor = actor._replace(act=lambda x, *rest, act=actor.act: act(filled(like, named(x)), *rest))
+    return perceiver(Perception(config.run, spec)), actor
+
+
 @dataclass(frozen=True)
-class Programs:
+class PolicyFile:
+    config: dict[str, Any] | None  # which format 1 lacks
     spec: EnvSpec
-    _perceive: export.Exported
-    _act: export.Exported
-    memory_size: int
-    made: str  # when, and with which jax
+    weights: Any  # one seed's
+    programs: Programs | None
+    made: str = ""  # when, and with which jax
 
-    @classmethod
-    def of(cls, spec: EnvSpec, weights: Any, perceive: Callable, actor: Actor) -> Self:
-        """For a batch of any size. `weights` are one seed's."""
-        (size,) = export.symbolic_shape("batch")
-
-        def batch(dtype: Any, *shape: int) -> jax.ShapeDtypeStruct:
-            return jax.ShapeDtypeStruct((size, *shape), dtype)
-
-        seen = jax.eval_shape(lambda: spec.observations(1))
-
-        def perceive_leaves(raw: list, mask: Any) -> list:
-            return jax.tree.leaves(perceive(_like(spec.raw, raw), mask))
-
-        def act_once(arrays: dict, *inputs: Any) -> tuple:
-            # One sample at a time, so that no network has to cope with a batch of unknown size.
-            memory, leaves, first = jax.tree.map(lambda x: x[None], inputs)
-            results = actor.act(filled(weights, arrays), memory, _like(seen, leaves), first)
-            return tuple(x[0] for x in results)
-
-        def exported(function: Callable, *arguments: Any) -> export.Exported:
-            with _without_source_paths():
-                made = export.export(jax.jit(function), platforms=PLATFORMS)(*arguments)
-            return export.deserialize(made.serialize())  # which not every export can be
-
-        raw = [batch(x.dtype, spec.stack, *x.shape) for x in jax.tree.leaves(spec.raw)]
-        mask = None
-        if spec.mask == "info" and not isinstance(spec.actions, ContinuousActions):
-            mask = batch(bool, spec.actions.total)
-        stacks = [batch(x.dtype, *x.shape[1:]) for x in jax.tree.leaves(seen)]
-        inputs = named(weights), batch(np.float32, actor.memory_size), stacks, batch(bool)
-        return cls(
-            spec,
-            exported(perceive_leaves, raw, mask),
-            exported(jax.vmap(act_once, (None, 0, 0, 0)), *inputs),
-            actor.memory_size,
-            f"{date.today()} with jax {jax.__version__}",
-        )
-
-    def perceive(self, stacks: Any, mask: Any) -> Any:
-        leaves = self._perceive.call(jax.tree.leaves(stacks), mask)
-        return _like(jax.eval_shape(lambda: self.spec.observations(1)), leaves)
-
-    @property
-    def actor(self) -> Actor:
-        @sequential_vmap  # an export has no batching rule, and evaluation maps over seeds
-        def act(weights: Any, memory: Any, stacks: Any, first: Any) -> tuple:
-            return self._act.call(named(weights), memory, jax.tree.leaves(stacks), first)
-
-        return Actor(self.memory_size, act)
-
-    def write(self, path: Path, weights: Any) -> None:
-        about = {"format": FORMAT, "made": self.made, "memory_size": self.memory_size}
-        texts: dict[str, Any] = {
-            "about": json.dumps(about | {"spec": spec_to_data(self.spec)}).encode(),
-            "perceive": self._perceive.serialize(),
-            "act": self._act.serialize(),
+    def write(self, path: Path) -> None:
+        config = {k: x for k, x in (self.config or {}).items() if k not in _NOT_HANDED_OVER}
+        about = {
+            "format": FORMAT,
+            "made": f"{date.today()} with jax {jax.__version__}",
+            "config": config,
+            "spec": spec_to_data(self.spec),
+            "memory_size": self.programs and self.programs.memory_size,
+        }
+        texts = {
+            "about": json.dumps(about).encode(),
+            **(self.programs.texts() if self.programs else {}),
         }
         arrays: dict[str, Any] = {name: np.frombuffer(x, np.uint8) for name, x in texts.items()}
         with replacing(path) as file:
-            np.savez(file, allow_pickle=False, **arrays | named({"weights": weights}))
+            np.savez(file, allow_pickle=False, **arrays | named({"weights": self.weights}))
 
     @classmethod
-    def read(cls, path: Path) -> tuple[Self, dict[str, np.ndarray]]:
-        """Also the weights, by name."""
+    def read(cls, path: Path) -> Self:
+        """The weights come by name."""
         try:
             with np.load(path, allow_pickle=False) as file:
                 arrays = dict(file)
@@ -119,35 +106,11 @@ class Programs:
             raise UsageError(f"{path} is not a policy file, or is damaged.") from None
         if about["format"] > FORMAT:
             raise UsageError(f"{path} has format {about['format']}, so it needs a newer rljax.")
-        try:
-            perceive, act = (
-                export.deserialize(bytearray(arrays.pop(x))) for x in ("perceive", "act")
-            )
-            act.mlir_module()
-        except Exception as error:
-            raise UsageError(
-                f"jax {jax.__version__} cannot read {path}, made on {about['made']}. "
-                "Make it again from its run with `rljax export`."
-            ) from error
+        texts = {name: arrays.pop(name).tobytes() for name in NAMES if name in arrays}
         weights = {  # NumPy stores bfloat16 as two bytes of no type
             name.removeprefix("weights/"): x.view(jnp.bfloat16) if x.dtype.kind == "V" else x
             for name, x in arrays.items()
         }
         spec = spec_from_data(about["spec"])
-        return cls(spec, perceive, act, about["memory_size"], about["made"]), weights
-
-
-@contextmanager
-def _without_source_paths() -> Iterator[None]:
-    """A file that is handed over should not tell where its maker keeps their code."""
-    setting = "jax_traceback_in_locations_limit"
-    before = getattr(jax.config, setting)
-    jax.config.update(setting, 0)
-    try:
-        yield
-    finally:
-        jax.config.update(setting, before)
-
-
-def _like(tree: Any, leaves: list) -> Any:
-    return jax.tree.unflatten(jax.tree.structure(tree), leaves)
+        programs = Programs.read(spec, texts, about["memory_size"])
+        return cls(about.get("config"), spec, weights, programs, about["made"])

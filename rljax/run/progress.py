@@ -28,6 +28,14 @@ class Progress:
     """Its arrays have a leading axis of seeds, and are gone after the call. Copy what you keep."""
     stopped: bool = False
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name != "stopped" and name in vars(self):
+            raise UsageError(
+                f"Assigning to progress.{name} would not reach the run. To change its weights, "
+                "write an agent that does so in `learn`, or begin a new run with warm_start."
+            )
+        super().__setattr__(name, value)
+
     def log(self, **values: ArrayLike) -> None:
         """Add to this step's rows: one number, or one for each seed."""
         for name, value in values.items():
@@ -47,11 +55,3 @@ class Progress:
 
 
 Callback = Callable[[Progress], object]
-
-
-def stop_at_return(target: float) -> Callback:
-    def stop(progress: Progress) -> None:
-        if all(score is not None and score >= target for score in progress.scores):
-            progress.stop()
-
-    return stop

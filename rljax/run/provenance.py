@@ -1,15 +1,19 @@
 """What a run was made with."""
 
 import platform
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 from datetime import UTC, datetime
 from importlib.metadata import distributions
+from itertools import pairwise
 from typing import Any
 
 import jax
+
+from rljax.secrets import looks_secret, without_secrets
 
 _LIBRARIES = "rljax jax jaxlib flax optax numpy envpool gymnasium ale-py orbax-checkpoint"
 
@@ -23,12 +27,25 @@ def provenance(step: int) -> dict[str, Any]:
     return {
         "step": step,
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
-        "command": shlex.join(sys.argv),
+        "command": _command(),
         "git_commit": commit,
         "git_dirty": commit and bool(_git("status", "--porcelain", "--untracked-files=no")),
         "device": f"{jax.default_backend()} ({jax.devices()[0].device_kind}, {platform.machine()})",
         "versions": {"python": platform.python_version(), **versions},
     }
+
+
+def _command() -> str:
+    """A secret may follow its flag, or be the VALUE of NAME=VALUE, or lie within that."""
+    words = []
+    for before, word in pairwise(["", *sys.argv]):
+        name, equals, _ = word.partition("=")
+        if equals and any(map(looks_secret, re.findall(r"([\w.-]+)['\"]?\s*[=:]", word))):
+            word = f"{name}=..."
+        words.append(
+            without_secrets(word, before if before.startswith("-") and "=" not in before else "")
+        )
+    return shlex.join(words)
 
 
 def _git(*arguments: str) -> str | None:

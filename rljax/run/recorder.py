@@ -14,9 +14,12 @@ import jax
 from rljax.errors import TrainingError
 from rljax.run.curve import draw_curve
 from rljax.run.exporter import Exporter
-from rljax.run.files import Journal, replacing
+from rljax.run.files import replacing
 from rljax.run.folder import RunFolder
+from rljax.run.identity import Identity
+from rljax.run.journal import Journal
 from rljax.run.policy_file import spec_to_data
+from rljax.run.status import DONE
 from rljax.run.trackers import TensorBoard, WeightsAndBiases
 
 _LEAST_SECONDS = 60.0  # between checkpoints
@@ -35,16 +38,19 @@ class Recorder:
     ) -> None:
         """`record` is that of the checkpoint that the run goes on from, or empty."""
         self.folder, self._config, self._exporter = folder, config, exporter
-        self.summary: dict[str, Any] = {}  # at the last checkpoint
+        self.summary: dict[str, Any] = record.get("summary", {})  # at the last checkpoint
         self._saved_step = record["summary"]["steps"] if record else None
         self._wandb_id = record.get("wandb_id")
         self._journals: dict[str, Journal] = {}
         self._trackers: list[TensorBoard | WeightsAndBiases] = []
         if folder:
-            paths = {"metrics": folder.metrics, "episodes": folder.episodes}
-            self._journals = {k: Journal(x, record.get(f"{k}_bytes", 0)) for k, x in paths.items()}
+            self._journals = {
+                "metrics": Journal(folder.metrics),
+                "episodes": Journal(folder.episodes),
+            }
         self.rows: dict[str, list[dict[str, Any]]] = {"metrics": [], "episodes": []}
-        self.rows |= {kind: journal.read() for kind, journal in self._journals.items()}
+        if folder and record:
+            self.rows = folder.read_rows(record)
         self._last_save = time.perf_counter(), 1.0, 500e6  # a guess: when, seconds and bytes
 
     def import_writers(self) -> None:
@@ -55,7 +61,7 @@ class Recorder:
         if self.folder and self._config["tensorboard"]:
             import_module("tensorboardX")
 
-    def open(self) -> None:
+    def open(self, identity: Identity) -> None:
         """Drop what was written after that checkpoint, and start the trackers."""
         folder, config = self.folder, self._config
         if config["wandb"]:
@@ -65,11 +71,14 @@ class Recorder:
             self._trackers, self._wandb_id = [wandb], wandb.id
         if folder:
             with self._writing():
+                identity.note(folder)
                 folder.write_config(config)
+                if self.summary.get("status") in DONE:  # but more is asked of it now
+                    folder.write_summary(self.summary | {"status": "unfinished"})
                 folder.checkpoints.set_aside_damaged()
                 folder.metrics.touch()
-                for journal in self._journals.values():
-                    journal.cut()
+                for kind, journal in self._journals.items():
+                    journal.restart(self.rows[kind])
                 if config["tensorboard"]:
                     self._trackers.append(TensorBoard(folder.tensorboard, self._saved_step or 0))
         self._last_save = time.perf_counter(), *self._last_save[1:]
@@ -101,9 +110,8 @@ class Recorder:
             return
         started, step = time.perf_counter(), record["summary"]["steps"]
         with self._writing():
-            for kind, journal in self._journals.items():
+            for journal in self._journals.values():
                 journal.sync()
-                record[f"{kind}_bytes"] = journal.size
             record |= {"config": self._config, "spec": spec_to_data(self._exporter.spec)}
             record["wandb_id"] = self._wandb_id
             self.folder.checkpoints.save(step, record, chain([("weights", weights)], parts))
@@ -118,8 +126,7 @@ class Recorder:
         first = jax.tree.map(lambda x: x[0], weights)
         with self._writing():
             self.folder.write_summary(summary)
-            if programs := self._exporter(first):
-                programs.write(self.folder.policy, first)
+            self._exporter(self._config, first).write(self.folder.policy)
             with replacing(self.folder.curve) as file:
                 title = f"{self._config['agent']} on {self._exporter.spec.name}"
                 draw_curve(file, title, self.rows["metrics"])

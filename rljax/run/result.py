@@ -1,7 +1,8 @@
 """A run's result, in memory or read back from its folder."""
 
-from collections.abc import Callable
-from contextlib import closing, suppress
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
@@ -12,20 +13,22 @@ import jax
 from pydantic import Field
 
 from rljax.agents import AgentOptions
-from rljax.envs import EnvSpec, Perception, Source
+from rljax.envs import EnvSpec, Source
 from rljax.errors import UsageError
-from rljax.loop import Actor, weight_shapes
 from rljax.options import Count, Options, SmallCount, Whole
-from rljax.run.config import Config, agent_named, check_same_spaces
-from rljax.run.env_seeds import EVALUATION, env_seeds
+from rljax.run.config import check_same_spaces
+from rljax.run.env_seeds import EVALUATION, SAMPLING, env_seeds
 from rljax.run.evaluation import Evaluation, Evaluator
-from rljax.run.files import Journal, refusing_unwritable, user_path
+from rljax.run.exporter import Exporter
+from rljax.run.files import refusing_unwritable, user_path
 from rljax.run.folder import RunFolder
-from rljax.run.policy import Policy, perceiver
-from rljax.run.policy_file import Programs, spec_from_data
+from rljax.run.identity import identified, parts_of_env, read_digests
+from rljax.run.policy import Policy
+from rljax.run.policy_file import Functions, PolicyFile, own_parts, rebuilt, spec_from_data
+from rljax.run.programs import Programs
 from rljax.run.run_options import RunOptions
 from rljax.run.signals import deferred_signals
-from rljax.run.trees import filled, fitted, named
+from rljax.run.status import status
 from rljax.run.video import play, write_video
 
 Which = Literal["last", "best"]
@@ -36,6 +39,7 @@ class _EvaluateArguments(Options):
     max_steps: Count
     num_envs: SmallCount | None
     seed: Whole
+    greedy: bool
 
 
 @dataclass(frozen=True)
@@ -62,19 +66,21 @@ class Run:
         max_steps: int | None = None,
         num_envs: int | None = None,
         seed: int = 0,
+        greedy: bool | None = None,
     ) -> Evaluation:
-        """Play `episodes` greedily with each seed's agent, on `num_envs` fresh envs per seed.
+        """Play `episodes` with each seed's agent, on `num_envs` fresh envs per seed.
 
         Episodes are cut off after `max_steps`, by default the run's `eval_max_steps`. The same
-        `seed` plays the same episodes.
+        `seed` plays the same episodes. `greedy` is by default the run's `eval_greedy`.
         """
-        given = self._arguments(episodes, max_steps, num_envs, seed)
+        given = self._arguments(episodes, max_steps, num_envs, seed, greedy)
         weights, (_, actor) = self.chosen(which), self._functions
-        evaluator = Evaluator(
-            self._run.seeds, self._source(), actor, self.config["gamma"], **given.given()
-        )
-        with deferred_signals() as interruptions, closing(evaluator):
-            evaluation = evaluator(weights, interruptions)
+        with self._source() as source:
+            evaluator = Evaluator(
+                self._run.seeds, source, actor, self.config["gamma"], **given.given()
+            )
+            with deferred_signals() as interruptions, closing(evaluator):
+                evaluation = evaluator(weights, interruptions)
         if evaluation is None:
             raise KeyboardInterrupt
         return evaluation
@@ -87,15 +93,23 @@ class Run:
         *,
         max_steps: int | None = None,
         seed: int = 0,
+        greedy: bool | None = None,
     ) -> None:
-        """Film one greedy episode of the seed at position `index`, as MP4."""
-        given, source = self._arguments(1, max_steps, None, seed), self._source()
-        weights = self.chosen(which, index)
-        seeds = env_seeds([self._run.seeds[index]], source.recipe.size or 1, EVALUATION, given.seed)
-        with closing(source.open(seeds, given.max_steps, render=True)) as envs:
-            moments = play(envs, self._functions[1], weights)
-            if not write_video(user_path(path), moments):
-                raise UsageError(f"{self.spec.name} draws nothing, and shows no pictures to film.")
+        """Film one episode of the seed at position `index`, as MP4."""
+        given, weights = (
+            self._arguments(1, max_steps, None, seed, greedy),
+            self.chosen(which, index),
+        )
+        own, actor, sampling_seed = [self._run.seeds[index]], self._functions[1], None
+        if not given.greedy:
+            actor.check_samples()
+            (sampling_seed,) = env_seeds(own, 1, SAMPLING, given.seed)
+        with self._source() as source:
+            seeds = env_seeds(own, source.recipe.size or 1, EVALUATION, given.seed)
+            with closing(source.open(seeds, given.max_steps, render=True)) as envs:
+                filmed = write_video(user_path(path), play(envs, actor, weights, sampling_seed))
+        if not filmed:
+            raise UsageError(f"{self.spec.name} draws nothing, and shows no pictures to film.")
 
     def policy(self, index: int = 0, which: Which = "last") -> Policy:
         """The greedy policy of the seed at position `index`, with its `last` or `best` weights."""
@@ -105,13 +119,13 @@ class Run:
         """Write that policy as one file for `load_policy`, made afresh if its parts import."""
         weights = self.chosen(which, index)
         try:
-            programs = Programs.of(self.spec, weights, *self._rebuilt())
+            file = Exporter(self.spec, self._rebuilt())(self.config, weights)
         except UsageError:
             if self._stored is None:
                 raise
-            programs = self._stored
+            file = PolicyFile(self.config, self.spec, weights, self._stored)
         with refusing_unwritable(path):
-            programs.write(user_path(path), weights)
+            file.write(user_path(path))
 
     def chosen(self, which: Which, index: int | None = None) -> Any:
         """The `last` or `best` weights, of all seeds or of the one at `index`."""
@@ -132,43 +146,41 @@ class Run:
     @cached_property
     def _stored(self) -> Programs | None:
         with suppress(UsageError):
-            return None if self.path is None else Programs.read(RunFolder(self.path).policy)[0]
+            return PolicyFile.read(RunFolder(self.path).policy).programs if self.path else None
         return None
 
     @cached_property
-    def _functions(self) -> tuple[Callable, Actor]:
+    def _functions(self) -> Functions:
         """The stored export stands in for a user's own parts, which then need no importing."""
-        names = "agent", "network", "observation_function"
-        custom = any(":" in str(self.config.get(x)) and x not in self.parts for x in names)
-        if custom and self._stored:
+        if set(own_parts(self.config)) - self.parts.keys() and self._stored:
             return self._stored.perceive, self._stored.actor
         return self._rebuilt()
 
-    def _rebuilt(self) -> tuple[Callable, Actor]:
-        """From the settings without the loss and the optimiser, which acting need not import."""
-        values = self.config | self.parts
-        agent = values["agent"]
-        kind = type(agent) if isinstance(agent, AgentOptions) else agent_named(agent)
-        names = {*kind.model_fields, *RunOptions.model_fields} - {"loss", "optimizer"}
-        config = Config.exactly(kind, {name: values[name] for name in values if name in names})
-        task = config.task(self.spec)
-        actor, like = Actor.of(config.agent, task), weight_shapes(config.agent, task)
-        fitted(like, self.weights, "What this run learned")
-        rebuilt = Actor(
-            actor.memory_size, lambda x, *rest: actor.act(filled(like, named(x)), *rest)
-        )
-        return perceiver(Perception(config.run, self.spec)), rebuilt
+    def _rebuilt(self) -> Functions:
+        return rebuilt(self.config | self.parts, self.spec, self.weights, axes=1)
 
-    def _source(self) -> Source:
-        source = Source(self._run)
-        check_same_spaces(source.spec, self.spec)
-        return source
+    @contextmanager
+    def _source(self) -> Iterator[Source]:
+        noted = read_digests(RunFolder(self.path)) if self.path else {}
+        with identified(parts_of_env(self._run)) as identity:
+            for role, digest in identity.digests.items():
+                if role not in self.parts and digest not in noted.get(role, [digest]):
+                    message = f"The code of the {role} has changed since this run was trained."
+                    warnings.warn(message, RuntimeWarning, stacklevel=4)
+            source = Source(self._run)
+            check_same_spaces(source.spec, self.spec)
+            yield source
 
     def _arguments(
-        self, episodes: int, max_steps: Any, num_envs: Any, seed: int
+        self, episodes: int, max_steps: Any, num_envs: Any, seed: int, greedy: bool | None
     ) -> _EvaluateArguments:
-        cap = self._run.eval_max_steps if max_steps is None else max_steps
-        return _EvaluateArguments(episodes=episodes, max_steps=cap, num_envs=num_envs, seed=seed)
+        return _EvaluateArguments(
+            episodes=episodes,
+            max_steps=self._run.eval_max_steps if max_steps is None else max_steps,
+            num_envs=num_envs,
+            seed=seed,
+            greedy=self._run.eval_greedy if greedy is None else greedy,
+        )
 
 
 def load(
@@ -190,6 +202,9 @@ def load(
         folder.read_config()
         raise UsageError(f"{folder.path} has no checkpoint yet.")
     record, weights = checkpoint.record, checkpoint.read("weights")
+    rows, asked = folder.read_rows(record), record["config"]
+    with suppress(UsageError):  # the checkpoint alone is enough to open a run
+        asked = asked | folder.read_config()
     given = {
         "agent": agent,
         "network": network,
@@ -201,9 +216,9 @@ def load(
         spec_from_data(record["spec"]),
         weights["last"],
         weights["best"],
-        Journal(folder.metrics, record["metrics_bytes"]).read(),
-        Journal(folder.episodes, record["episodes_bytes"]).read(),
-        record["summary"],
+        rows["metrics"],
+        rows["episodes"],
+        record["summary"] | {"status": status(record["summary"], asked)},
         folder.path,
         {name: part for name, part in given.items() if part is not None},
     )

@@ -29,7 +29,9 @@ class RunOptions(EnvOptions):
     num_envs: SmallCount = 1
     """Copies of the env for each seed."""
     eval_episodes: Annotated[Whole, Field(le=100_000)] = 20
-    """Greedy episodes per seed in each evaluation. 0 turns evaluation off."""
+    """Episodes per seed in each evaluation. 0 turns evaluation off."""
+    eval_greedy: bool = True
+    """Evaluate the likeliest actions. Unless this is set, a stochastic policy is sampled."""
     eval_every: Count | None = None
     """Env steps between evaluations. none evaluates only at the end."""
     eval_max_steps: Count = 100_000

@@ -2,14 +2,14 @@
 
 import warnings
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from rljax.envs import Source
-from rljax.errors import TrainingError, UsageError
+from rljax.errors import ResultWarning, TrainingError, UsageError
 from rljax.loop import Actor
 from rljax.run.checkpoints import Checkpoint
 from rljax.run.config import Config
@@ -18,13 +18,16 @@ from rljax.run.evaluation import Evaluator
 from rljax.run.exporter import Exporter
 from rljax.run.folder import RunFolder
 from rljax.run.host import Host, Share
+from rljax.run.identity import Identity
 from rljax.run.metrics import refuse_taken_names
+from rljax.run.policy_file import perceiver
 from rljax.run.progress import Callback
 from rljax.run.recorder import Recorder
 from rljax.run.result import Run
 from rljax.run.signals import deferred_signals
+from rljax.run.status import divergences
 from rljax.run.trackers import require_wandb
-from rljax.run.trainer import Trainer
+from rljax.run.trainer import Failure, Trainer
 from rljax.run.warm_start import warm_weights
 
 
@@ -34,6 +37,7 @@ class Member(NamedTuple):
     config: Config
     stored: dict[str, Any]  # the config as its folder holds it
     folder: RunFolder | None
+    identity: Identity
 
     @property
     def parts(self) -> dict[str, Any]:
@@ -62,28 +66,32 @@ def run_session(
         refuse_taken_names(trainer.shapes.metrics)
         actor, evaluator = Actor.of(configs[0].agent, trainer.loop.task), None
         if run.eval_episodes:
-            gammas = [agent.gamma for agent, own in configs for _ in own.seeds]
+            gammas = [agent.gamma for agent in trainer.agents]
             sizes = run.eval_episodes, run.eval_max_steps
-            evaluator = Evaluator(trainer.seeds, source, actor, gammas, *sizes)
+            evaluator = Evaluator(
+                trainer.seeds, source, actor, gammas, *sizes, greedy=run.eval_greedy
+            )
             stack.enter_context(closing(evaluator))
         weights = None if checkpoint else _first_weights(configs, trainer)
         if creates:
             stack.enter_context(creates.created(members[0].stored))
-        record, exporter = checkpoint.record if checkpoint else {}, Exporter(source, actor)
+        record = checkpoint.record if checkpoint else {}
+        exporter = Exporter(source.spec, (perceiver(source.perception), actor))
         shares = [
             Share(seeds, stack.enter_context(closing(Recorder(folder, stored, exporter, record))))
-            for seeds, (_, stored, folder) in zip(trainer.shares, members, strict=True)
+            for seeds, (_, stored, folder, _) in zip(trainer.shares, members, strict=True)
         ]
         host = Host(trainer, evaluator, shares, display, callbacks, checkpoint, started)
         display.introduce(source, trainer.steps)
         with display.progress_bar():
             try:
                 trainer.start(weights, meanwhile=shares[0].recorder.import_writers)
-                for share in shares:
-                    share.recorder.open()
+                for share, member in zip(shares, members, strict=True):
+                    share.recorder.open(member.identity)
             except BaseException:
                 if creates:  # a run that cannot start leaves the folder free
                     creates.metrics.unlink(missing_ok=True)
+                    creates.identity.unlink(missing_ok=True)
                     creates.config.unlink()
                 raise
             interruptions = stack.enter_context(deferred_signals())
@@ -96,18 +104,27 @@ def run_session(
                 error.run = _result(host, members[0])
                 raise
         result = _result(host, members[0])
-        display.conclude(result.summary, result.path)
+        with suppress(OSError):  # the terminal may have hung up
+            display.conclude(result.summary, result.path)
     logged = {key for episode in result.episodes for key in episode["info"]}
     if result.episodes and (unseen := [key for key in run.log_info if key not in logged]):
         warnings.warn(f"No episode had {unseen[0]!r} in its info.", RuntimeWarning, stacklevel=3)
-    if failures := trainer.failures():
-        message = f"Training failed for {'; '.join(map(str, failures))}."
-        if len(failures) == len(trainer.seeds):
-            failure = TrainingError(f"{message} Check the env's numbers, or lower learning_rate.")
-            failure.run = result
-            raise failure
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
+    if len(members) == 1:  # a sweep reports each of its trials
+        report_failures(result)
     return result
+
+
+def report_failures(run: Run) -> None:
+    """Raise if every seed's numbers stopped being finite. Warn of fewer, and of divergence."""
+    if failures := [Failure(**failure) for failure in run.summary["failures"]]:
+        message = f"Training failed for {'; '.join(map(str, failures))}."
+        if len(failures) == len(run.summary["seeds"]):
+            error = TrainingError(f"{message} Check the env's numbers, or lower learning_rate.")
+            error.run = run
+            raise error
+        warnings.warn(message, ResultWarning, stacklevel=4)
+    for seed, doubt in divergences(run.summary):
+        warnings.warn(f"Seed {seed} {doubt}.", ResultWarning, stacklevel=4)
 
 
 def _first_weights(configs: Sequence[Config], trainer: Trainer) -> Any:

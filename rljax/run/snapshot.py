@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import jax
@@ -10,9 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from rljax.loop import LoopState
+from rljax.loop import LoopState, widened
 from rljax.replay import Row
 from rljax.replay.sum_tree import SumTree
+from rljax.run import format_1
 from rljax.run.checkpoints import Checkpoint
 from rljax.run.memory import tree_bytes
 from rljax.run.trees import filled, fitted, named
@@ -48,7 +49,10 @@ def restored(fresh: LoopState, handle: Any, checkpoint: Checkpoint) -> tuple[Loo
     Otherwise new episodes begin. Their first rows are `first`, so the seam is no transition.
     """
     like, origin = _without_rows(fresh), f"The checkpoint {checkpoint.path}"
-    state = _read(like, checkpoint.read("state"), origin)
+    arrays, is_format_1 = checkpoint.read("state"), checkpoint.record["format"] == 1
+    if is_format_1:
+        arrays |= {k: x for k, x in _plain(like).items() if k.startswith(format_1.NEW_STATE)}
+    state = _read(like, arrays, origin)
     saved = {name.partition("/")[0] for name in checkpoint.record["files"]}
     rows = fresh.ring.rows
     for part in saved:
@@ -56,6 +60,9 @@ def restored(fresh: LoopState, handle: Any, checkpoint: Checkpoint) -> tuple[Loo
             rows = _put(rows, checkpoint.read(part), int(part.removeprefix("replay-")))
             jax.block_until_ready(rows)
     state = state._replace(ring=replace(state.ring, rows=rows))
+    if is_format_1:
+        extremes = rows.reward.min(1), rows.reward.max(1)
+        state = state._replace(reward_range=reduce(widened, extremes, state.reward_range))
     if "envs" in saved:
         return state, _read(handle, checkpoint.read("envs"), origin)
     return state._replace(episodes=fresh.episodes), handle

@@ -73,10 +73,12 @@ class WeightsAndBiases:
         except wandb.Error as error:
             raise UsageError(f"Cannot start Weights & Biases: {error}") from None
         self._run.config.update(config, allow_val_change=True)
+        # Its own step may only rise, so it would drop the rows that a resumed run logs again.
+        self._run.define_metric("*", step_metric="step")
         self.id = self._run.id
 
     def write(self, rows: Rows) -> None:
-        self._run.log(scalars(rows), step=rows[0]["step"], commit=True)
+        self._run.log({"step": rows[0]["step"], **scalars(rows)})
 
     def close(self) -> None:
         self._run.finish()

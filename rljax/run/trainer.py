@@ -62,6 +62,7 @@ class Trainer:
         self.pace, self.compile_seconds = Pace(), 0.0
         self.loop, self._inputs = loop_and_inputs([config, *others], source)
         self.seeds: list[int] = self._inputs[0].tolist()
+        self.agents = [agent for agent, run in (config, *others) for _ in run.seeds]
         counts = (own.run.num_seeds for own in (config, *others))
         self.shares = list(starmap(slice, pairwise(accumulate(counts, initial=0))))
         self._init = jax.jit(self.loop.init)
@@ -139,8 +140,14 @@ class Trainer:
     def take_metrics(self) -> dict[str, np.ndarray]:
         """Each seed's sums over the rounds since the last call."""
         sums = {name: np.array(total) for name, total in self.state.metrics.items()}
-        self.state = self.state._replace(metrics=jax.tree.map(np.zeros_like, sums))
+        zeros, excess = (jax.tree.map(np.zeros_like, sums) for _ in range(2))
+        self.state = self.state._replace(metrics=zeros, metrics_excess=excess)
         return sums
+
+    def reward_ranges(self) -> np.ndarray:
+        """`[seed, 2]`: the lowest and the highest that each has learned from."""
+        ranges = np.asarray(self.state.reward_range)
+        return np.stack([ranges[..., 0].min(1), ranges[..., 1].max(1)], 1)
 
     def raise_error(self) -> None:
         self.envs.raise_error(self._handle)

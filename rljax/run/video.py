@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,8 +25,10 @@ class Moment(NamedTuple):
     seen: Any  # the agent's stack
 
 
-def play(envs: Envs, actor: Actor, weights: Any) -> Iterator[Moment]:
-    """The first env's first episode."""
+def play(
+    envs: Envs, actor: Actor, weights: Any, sampling_seed: int | None = None
+) -> Iterator[Moment]:
+    """The first env's first episode, which without a seed is greedy."""
 
     @jax.jit
     def observe(handle: Any, stacks: FrameStack) -> tuple:
@@ -34,23 +37,29 @@ def play(envs: Envs, actor: Actor, weights: Any) -> Iterator[Moment]:
         return handle, stacks, timestep.first, score
 
     @jax.jit
-    def act(handle: Any, weights: Any, memory: Any, stacks: FrameStack, first: Any) -> tuple:
-        action, _, memory = actor.act(weights, memory, stacks.frames, first)
+    def act(handle: Any, weights: Any, memory: Any, frames: Any, first: Any, step: Any) -> tuple:
+        key = None
+        if sampling_seed is not None:
+            key = jax.random.fold_in(jax.random.key(sampling_seed), step)
+        action, _, memory = actor.act(weights, memory, frames, first, key)
         return envs.send(handle, action), memory
 
-    spec, handle, over = envs.spec, envs.reset(), False
+    spec, handle = envs.spec, envs.reset()
     stacks = FrameStack.empty(spec.frames(envs.size), spec.stack)
     memory = np.zeros((envs.size, actor.memory_size), np.float32)
-    while not over:
+    for step in count():
         handle, stacks, first, score = jax.block_until_ready(observe(handle, stacks))
         envs.raise_error(handle)
         seen = jax.tree.map(lambda x: np.asarray(x)[0], unmasked(stacks.frames))
-        picture, over = envs.simulators.render(), score.over[0]
+        picture = envs.simulators.render()
         if picture is None:
             pairs = zip(jax.tree.leaves(spec.raw), jax.tree.leaves(score.observation), strict=True)
             picture = next((as_picture(f, np.asarray(x)[0]) for f, x in pairs if f.sides), None)
         yield Moment(None if picture is None else _bytes(np.asarray(picture)), seen)
-        handle, memory = jax.block_until_ready(act(handle, weights, memory, stacks, first))
+        acted = act(handle, weights, memory, stacks.frames, first, step)
+        handle, memory = jax.block_until_ready(acted)
+        if score.over[0]:
+            return
 
 
 def as_picture(field: Field, frame: np.ndarray) -> np.ndarray:

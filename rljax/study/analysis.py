@@ -15,6 +15,7 @@ from rljax.study.statistics import Estimate, estimate
 
 _POINTS = 100  # of a curve
 _MOST_FOR_ALL_PAIRS = 6  # methods
+_GAME = re.compile(r"(?:ale_py:)?(?:ALE/)?(\w+?)(?:NoFrameskip)?-v[045]( \(.*\))?")
 
 
 @cache
@@ -26,7 +27,7 @@ def _atari_scores() -> dict[str, tuple[float, float]]:
 
 def human_range(env: str) -> tuple[float, float] | None:
     """The scores of random play and of a person, if `env` is one of the 57 games."""
-    game = re.fullmatch(r"(?:ale_py:)?(?:ALE/)?(\w+?)(?:NoFrameskip)?-v[045]", env)
+    game = _GAME.fullmatch(env)
     return _atari_scores().get(f"{game[1]}-v5") if game else None
 
 
@@ -84,6 +85,20 @@ class Analysis:
         pairs = combinations(order, 2) if few else ((order[0], other) for other in order[1:])
         return {(a, b): estimate(statistics.improvement, scores[a], scores[b]) for a, b in pairs}
 
+    def atari_5(self) -> dict[tuple[str, str], Estimate]:
+        """By method, and by the form of the ids, for each that has scores on all five games."""
+        groups: dict[tuple[str, str], dict[str, np.ndarray]] = defaultdict(dict)
+        for cell in self.cells:
+            game, ends = _GAME.fullmatch(cell.env), human_range(cell.env)
+            if game and ends and game[1] in statistics.ATARI_5 and cell.finished:
+                scores = (cell.scores - ends[0]) / (ends[1] - ends[0])
+                groups[cell.method, cell.env.replace(game[1], "*", 1)][game[1]] = scores
+        return {
+            key: estimate(statistics.atari_5, [games[name] for name in statistics.ATARI_5])
+            for key, games in groups.items()
+            if len(games) == len(statistics.ATARI_5)
+        }
+
     def profiles(self) -> tuple[np.ndarray, dict[str, Estimate]]:
         every = np.concatenate([x for scores in self.normalized.values() for x in scores])
         thresholds = np.linspace(
@@ -98,7 +113,7 @@ class Analysis:
         for cell in self.cells:
             for name, value in cell.settings.items():
                 if type(value) in (int, float) and cell.finished:
-                    values[name, cell.family, cell.env].add(value)
+                    values[name, cell.family, cell.env_apart_from(cell.settings)].add(value)
         return list(dict.fromkeys(name for (name, *_), own in values.items() if len(own) > 1))
 
 

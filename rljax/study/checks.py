@@ -1,7 +1,9 @@
 """Checking a sweep's trials before any starts. Each distinct env and program is checked once."""
 
 import json
+import math
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Any
 
 import jax
@@ -12,7 +14,8 @@ from rljax.envs import EnvOptions, Source
 from rljax.errors import UsageError
 from rljax.loop import weight_shapes
 from rljax.run.config import Config
-from rljax.run.memory import total_bytes, tree_bytes
+from rljax.run.identity import PARTS, Identity, identified, parts_of
+from rljax.run.memory import tree_bytes
 from rljax.run.trackers import require_wandb
 from rljax.run.trainer import loop_and_inputs
 from rljax.run.trees import fitted
@@ -23,13 +26,26 @@ _ROW_BYTES = 32  # about what a step stores besides its frame
 
 
 class Checker:
-    def __init__(self) -> None:
-        self.memory = 0.8 * total_bytes()
+    """Nothing that it finds depends on the machine. `stack` stays open while it is used."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
+        self._identities: dict[str, Identity] = {}
         self._sources: dict[str, Source] = {}
         self._built: dict[str, tuple[Config, Source, int]] = {}
 
+    def identity(self, config: Config) -> Identity:
+        """Ask before `checked`, whose trial of the env may leave traces in it."""
+        (agent, run), stored = config, config.as_dict()
+        objects = _ids(run.env, run.observation_function, *agent.replacements().values())
+        names = *PARTS, "env_options", "network_options", "backend", "config_format"
+        key = json.dumps([objects, [stored.get(name) for name in names]])
+        if key not in self._identities:
+            self._identities[key] = self._stack.enter_context(identified(parts_of(config)))
+        return self._identities[key]
+
     def checked(
-        self, config: Config, given: Mapping[str, Any], after: str | None
+        self, config: Config, given: Mapping[str, Any], after: str | None, begun: bool
     ) -> tuple[Config, str, int]:
         """The final config, what names its program, and about how many bytes it needs.
 
@@ -38,9 +54,7 @@ class Checker:
         stored, run = config.as_dict(), config.run
         if run.wandb:
             require_wandb()
-        own_objects = [
-            id(x) for x in (run.env, run.observation_function) if not isinstance(x, str | None)
-        ]
+        own_objects = _ids(run.env, run.observation_function)
         env = json.dumps([own_objects, [stored[name] for name in EnvOptions.model_fields]])
         if env not in self._sources:
             self._sources[env] = Source(run)
@@ -50,20 +64,13 @@ class Checker:
         source.check_size(run.num_seeds * config.run.num_envs)
         if program not in self._built:
             self._built[program] = config, source, _bytes_per_seed(config, source)
-        if run.warm_start is not None:
+        if run.warm_start is not None and not begun:  # since when that run may have gone
             like = self._weights(program)
             if after:
                 fitted(like, self._weights(after), "The increment before")
             else:
                 warm_weights(run, like)
         return config, program, run.num_seeds * self._built[program][2]
-
-    def check_fits(self, size: int) -> None:
-        if size > self.memory:
-            raise UsageError(
-                f"It needs about {size / 1e9:,.1f} GB, but the {jax.default_backend()} has "
-                f"{total_bytes() / 1e9:,.1f} GB."
-            )
 
     def _weights(self, program: str) -> Any:
         config, source, _ = self._built[program]
@@ -77,14 +84,25 @@ class Checker:
         shared = {
             name: x for name, x in config.as_dict().items() if alone or name not in (*traced, *_OWN)
         }
-        objects = [id(x) for x in agent.replacements().values() if not isinstance(x, str)]
+        objects = _ids(*agent.replacements().values())
         return json.dumps([env, shared, list(traced), objects, run.warm_start is None])
+
+
+def _ids(*parts: Any) -> list[int]:
+    return [id(part) for part in parts if not isinstance(part, str | None)]
 
 
 def _bytes_per_seed(config: Config, source: Source) -> int:
     """Of the frames that are stored. A user's own parts are also traced, to find their faults."""
     agent, (loop, inputs) = config.agent, loop_and_inputs([config], source)
     rows, _ = loop.task.ring_rows(loop.agent.capacity), loop.normalizer  # both check options
+    start, rate, _ = loop.agent.cadence
+    if (loop.task.total_rows - start) * rate < 1:
+        needed = math.ceil(start + 1 / rate) * loop.task.row_steps if rate else math.inf
+        raise UsageError(
+            f"It would end before its first update, which is due at step {needed:,}. "
+            "Raise total_steps, or lower num_envs or the steps that an update waits for."
+        )
     if agent.replacements() or type(agent) not in AGENTS.values():
         jax.eval_shape(loop.init, *inputs)
     frames = jax.tree.map(lambda x: np.empty(x.shape, x.dtype), jax.tree.leaves(source.spec.frame))

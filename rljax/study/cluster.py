@@ -6,6 +6,7 @@ from collections.abc import Generator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
+from rljax.envs.registry import users_specs
 from rljax.errors import UsageError
 from rljax.study.executors import in_a_process
 from rljax.study.pieces import Piece, is_finished, note_error
@@ -38,12 +39,13 @@ def on_ray(pieces: Sequence[Piece], address: str) -> Generator[Piece, None, None
         }
         task = ray.remote(max_retries=_RETRIES, **needs)(in_a_process)
         path = [str(Path(entry).resolve()) for entry in sys.path]
+        specs = users_specs()
 
         def submit(piece: Piece) -> ray.ObjectRef:
             memory = (
                 {} if gpus else {"memory": max(trial.size for stage in piece for trial in stage)}
             )
-            return task.options(**memory).remote(piece, path)
+            return task.options(**memory).remote(piece, path, specs)
 
         waiting |= {submit(piece): piece for piece in pieces}
         while waiting:

@@ -145,12 +145,13 @@ def _against(analysis: Analysis, name: str) -> Drawn:
     values: dict[tuple, set[str]] = defaultdict(set)
     for cell in cells:
         for other, value in cell.settings.items():
-            values[other, cell.family, cell.env, cell.settings[name]].add(shown(value))
+            env = cell.env_apart_from(cell.settings)
+            values[other, cell.family, env, cell.settings[name]].add(shown(value))
     apart = {key[0] for key, own in values.items() if len(own) > 1} | {"agent", "preset"}
     lines: dict[str, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
     for cell in sorted(cells, key=lambda cell: cell.settings[name]):
         others = (f"{k}={shown(x)}" for k, x in cell.settings.items() if k in apart)
-        lines[cell.env][", ".join([cell.family, *others])].append(cell)
+        lines[cell.env_apart_from(cell.settings)][", ".join([cell.family, *others])].append(cell)
     styles = _styles(list(dict.fromkeys(label for own in lines.values() for label in own)))
     figure, panels = _panels(sorted(lines), styles, name, "final return", "bars")
     numbers = [cell.settings[name] for cell in cells]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from rljax.study.cells import Cell
+from rljax.study.cells import ENV_CODE, Cell
 from rljax.study.names import shown
 
 
@@ -11,12 +11,22 @@ def name_methods(cells: list[Cell]) -> None:
     """A method is a name or an agent, with the settings that vary under it on any one env."""
     families: dict[str, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
     for cell in cells:
-        families[cell.family][cell.env].append(cell)
+        families[cell.family][cell.env_name].append(cell)
     for family, envs in families.items():
         varying = dict.fromkeys(name for rivals in envs.values() for name in _telling(rivals))
-        for cell in (cell for rivals in envs.values() for cell in rivals):
+        members = [cell for rivals in envs.values() for cell in rivals]
+        # Unlike a preset's values, code does not change from one env to another by design.
+        for name in sorted({x for cell in members for x in cell.config if x.endswith(" code")}):
+            role = name.removesuffix(" code")
+            pairs = {(x.config.get(role), x.config[name]) for x in members if name in x.config}
+            if name != ENV_CODE and len(pairs) > len(dict(pairs)):
+                varying[name] = None
+        of_envs = {name for cell in members for name in cell.variant}
+        of_envs |= {f"env_options.{name}" for name in of_envs}
+        for cell in members:
             cell.settings = {name: cell.config[name] for name in varying if name in cell.config}
-            values = ", ".join(f"{name}={shown(value)}" for name, value in cell.settings.items())
+            own = {name: x for name, x in cell.settings.items() if name not in of_envs}
+            values = ", ".join(f"{name}={shown(value)}" for name, value in own.items())
             cell.method = f"{family} ({values})" if values else family
     seen: set[tuple[str, str]] = set()
     for cell in cells:  # values that are shown alike, such as "1" and 1
@@ -34,14 +44,15 @@ def _telling(rivals: list[Cell]) -> list[str]:
 
     every = dict.fromkeys(name for cell in rivals for name in cell.config)
     varying = [name for name in every if kinds([name]) > 1]
-    names: list[str] = [name for name in ("agent", "preset") if name in varying]
-    # Each agent and preset brings its own values, so only what varies under one of them counts.
+    names: list[str] = [name for name in ("agent", "preset", "config_format") if name in varying]
+    # Each agent, preset and format brings its own values, so only what varies under one counts.
     groups = defaultdict(list)
     for cell in rivals if names else ():
         groups[repr([cell.config.get(name) for name in names])].append(cell)
     if names:
         return [*names, *(name for group in groups.values() for name in _telling(group))]
-    names = [x for x in varying if x != "warm_start" and all(x in cell.config for cell in rivals)]
+    last = [x for x in varying if x == "warm_start" or x.endswith(" code")]
+    names = [x for x in varying if x not in last and all(x in cell.config for cell in rivals)]
     for name in varying:
         if kinds([*names, name]) > kinds(names):
             names.append(name)
@@ -53,4 +64,4 @@ def order(cell: Cell) -> tuple:
         (0, x, "") if isinstance(x, int | float) else (1, 0, shown(x))
         for x in cell.settings.values()
     ]
-    return cell.env, cell.family, values
+    return cell.env_name, cell.family, values

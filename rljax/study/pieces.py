@@ -1,19 +1,20 @@
 """A piece of a sweep: trials that one process runs, side by side where they can."""
 
-import json
 import traceback
-from collections.abc import Sequence
-from contextlib import suppress
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from rljax.errors import TrainingError, UsageError
+from rljax.errors import ResultWarning, TrainingError, UsageError
 from rljax.run.folder import RunFolder
 from rljax.run.memory import TooLarge
-from rljax.run.training import resume_with, train_together
+from rljax.run.status import DONE, doubts, status
+from rljax.run.training import Job, resume_with, train_together
 from rljax.study.trials import Trial
 
 MOST_SEEDS = 256  # in one program, unless one trial has more
-_ERROR = "error.txt"
+_ERROR, _WARNINGS = "error.txt", "warnings.txt"
 _PATIENCE = 120.0  # seconds to wait for a process that is still saving its trial
 
 Piece = list[list[Trial]]  # stages, which follow one another only in a curriculum
@@ -42,9 +43,7 @@ def pieces(trials: Sequence[Trial]) -> list[Piece]:
 
 def is_finished(trial: Trial) -> bool:
     """With all of its seeds or not."""
-    summary = _summary(trial.path)
-    whole = summary.get("status") == "finished" and summary["steps"] >= trial.stored["total_steps"]
-    return whole or summary.get("status") == "stopped"
+    return status(_summary(trial.path), trial.stored) in DONE
 
 
 def fault(trial: Trial) -> str | None:
@@ -52,6 +51,14 @@ def fault(trial: Trial) -> str | None:
     if failures := _summary(trial.path).get("failures"):
         return "; ".join(f"seed {x['seed']}: {x['quantity']} was not finite" for x in failures)
     return None if is_finished(trial) else noted_error(trial.path) or "it did not finish"
+
+
+def remarks(trial: Trial) -> list[str]:
+    """What `train` would have warned of, in the trial's last turn and about its result."""
+    path, summary = trial.path / _WARNINGS, _summary(trial.path)
+    noted = path.read_text("utf-8").splitlines() if path.exists() else []
+    doubted = doubts(summary) if is_finished(trial) else []
+    return noted + [f"Seed {seed} {doubt}." for seed, doubt in doubted]
 
 
 def noted_error(path: Path) -> str | None:
@@ -72,15 +79,35 @@ def run_piece(piece: Piece) -> None:
         waiting = []
         for trial in (trial for trial in stage if not is_finished(trial)):
             RunFolder(trial.path).wait_until_free(_PATIENCE)
-            (trial.path / _ERROR).unlink(missing_ok=True)
+            for name in _ERROR, _WARNINGS:
+                (trial.path / name).unlink(missing_ok=True)
             if trial.after in failed:
                 note_error(trial.path, "the increment before it failed", "")
             elif not is_finished(trial):
                 waiting.append(trial)
         begun = [trial for trial in waiting if RunFolder(trial.path).has_begun()]
         for trials in [x for x in waiting if x not in begun], *([trial] for trial in begun):
-            _run(trials)
+            with _noting_warnings(trials):
+                _run(trials)
         failed |= {trial.path for trial in stage if not is_finished(trial)}
+
+
+@contextmanager
+def _noting_warnings(trials: list[Trial]) -> Iterator[None]:
+    """In the trials' folders, since nobody reads what another process or machine prints."""
+
+    def note(message: Warning | str, kind: type[Warning], *_: object) -> None:
+        for trial in () if issubclass(kind, ResultWarning) else trials:  # which a summary holds
+            with suppress(OSError), (trial.path / _WARNINGS).open("a", encoding="utf-8") as file:
+                print(*str(message).split(), file=file)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = note  # type: ignore[assignment]
+        yield
+
+
+def _job(trial: Trial) -> Job:
+    return Job(trial.agent, trial.given, trial.stored, RunFolder(trial.path), trial.identity)
 
 
 def _run(trials: list[Trial]) -> None:
@@ -88,7 +115,7 @@ def _run(trials: list[Trial]) -> None:
         _run_alone(trials[0])
     elif trials:
         try:
-            train_together([(x.agent, x.given, x.stored, RunFolder(x.path)) for x in trials])
+            train_together(list(map(_job, trials)))
         except TooLarge:
             _run(trials[: len(trials) // 2])
             _run(trials[len(trials) // 2 :])
@@ -99,14 +126,16 @@ def _run(trials: list[Trial]) -> None:
 
 def _run_alone(trial: Trial) -> None:
     try:
-        resume_with(trial.agent, trial.given, trial.stored, RunFolder(trial.path))
+        resume_with(_job(trial))
     except Exception as error:
         known = isinstance(error, UsageError | TrainingError)
         message = str(error) if known else f"{type(error).__name__}: {error}"
+        if isinstance(error, TooLarge) and trial.stored["num_seeds"] > 1:
+            message += " Or set sweep.split_seeds."
         note_error(trial.path, message, traceback.format_exc())
 
 
 def _summary(path: Path) -> dict:
-    with suppress(FileNotFoundError, ValueError):
-        return json.loads(RunFolder(path).summary.read_bytes())
+    with suppress(UsageError):  # it is damaged, and resuming writes it again
+        return RunFolder(path).read_summary()
     return {}

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from os import PathLike
@@ -12,21 +11,29 @@ from typing import Any
 import numpy as np
 
 from rljax.errors import UsageError
-from rljax.run.files import Journal, user_path
+from rljax.run.config import storable
+from rljax.run.files import user_path
 from rljax.run.folder import RunFolder
+from rljax.run.identity import read_digests
+from rljax.run.journal import read_rows
 from rljax.run.run_options import RunOptions
+from rljax.run.status import DONE, doubts, status
 from rljax.study.cells import Cell, Seed
 from rljax.study.methods import name_methods, order
 from rljax.study.names import SEED_SUFFIX
 from rljax.study.pieces import noted_error
 from rljax.study.trials import flattened
+from rljax.study.variants import name_variants, with_code
 
 Folders = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 
-def results(folders: Folders) -> list[dict[str, Any]]:
-    """A tidy table, with a row for each seed of each run in or under `folders`."""
-    return tidy(read_cells(folders))
+def results(folders: Folders, *, same_code: bool = False) -> list[dict[str, Any]]:
+    """A tidy table, with a row for each seed of each run in or under `folders`.
+
+    `same_code` is as in `report`.
+    """
+    return tidy(read_cells(folders, same_code))
 
 
 def tidy(cells: list[Cell]) -> list[dict[str, Any]]:
@@ -40,23 +47,28 @@ def tidy(cells: list[Cell]) -> list[dict[str, Any]]:
     ]
 
 
-def read_cells(folders: Folders) -> list[Cell]:
+def read_cells(folders: Folders, same_code: bool = False) -> list[Cell]:
     cells: dict[str, Cell] = {}
-    for path in dict.fromkeys(_run_folders(folders)):
-        config = flattened(RunFolder(path).read_config())
+    runs = list(map(RunFolder, dict.fromkeys(_run_folders(folders))))
+    configs = [flattened(storable(run.read_config())) for run in runs]
+    noted = [{} if same_code else read_digests(run) for run in runs]
+    for run, config in zip(runs, with_code(configs, noted), strict=True):
         numbers = {name: config.pop(name) for name in ("seed", "num_seeds") if name in config}
         if start := config.get("warm_start"):  # each seed may start from its own folder
-            config["warm_start"] = SEED_SUFFIX.sub("", str(start))
+            config["warm_start"] = SEED_SUFFIX.sub("", run.find_moved(str(start)))
         cell = cells.setdefault(json.dumps(config, sort_keys=True, default=str), Cell(config))
         try:
-            seeds = list(_seeds(RunFolder(path), RunOptions(env="", **numbers).seeds))
+            seeds = list(_seeds(run, config, RunOptions(env="", **numbers).seeds))
+        except UsageError:
+            raise
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            raise UsageError(f"Cannot read the run in {path}: {error!r}.") from None
+            raise UsageError(f"Cannot read the run in {run.path}: {error!r}.") from None
         for seed in seeds:
             if (other := cell.seeds.setdefault(seed.seed, seed)) is not seed:
                 pair = sorted((other, seed), key=lambda x: x.score is None)
                 cell.seeds[seed.seed] = pair[0]
                 cell.repeats.append(pair[1])
+    name_variants(list(cells.values()))
     name_methods(list(cells.values()))
     return sorted(cells.values(), key=order)
 
@@ -73,28 +85,33 @@ def _run_folders(folders: Folders) -> Iterator[Path]:
         yield from sorted(found)
 
 
-def _seeds(folder: RunFolder, numbers: range) -> Iterator[Seed]:
-    summary = json.loads(folder.summary.read_bytes()) if folder.summary.exists() else {}
-    curves = defaultdict(list)
-    for row in Journal(folder.metrics, sys.maxsize).read():
+def _seeds(folder: RunFolder, config: dict[str, Any], numbers: range) -> Iterator[Seed]:
+    summary, error, curves = folder.read_summary(), noted_error(folder.path), defaultdict(list)
+    for row in read_rows(folder.metrics):
         if row.get("recent_return") is not None:
             curves[row["seed"]].append((row["step"], row["seconds"], row["recent_return"]))
     failures = {failure["seed"]: failure for failure in summary.get("failures", ())}
+    diverged = {entry["seed"] for entry in summary.get("diverged", ())}
     evaluations = dict(zip(numbers, summary.get("eval_returns", ()), strict=False))
+    of_run, doubted = status(summary, config), defaultdict(list)
+    for seed, doubt in doubts(summary):
+        doubted[seed].append(doubt)
     for seed in numbers:
-        curve, score, error = np.array(curves[seed]).reshape(-1, 3), None, noted_error(folder.path)
+        curve, score = np.array(curves[seed]).reshape(-1, 3), None
         if failure := failures.get(seed):
-            status, why = (
+            word, why = (
                 "failed",
                 f"{failure['quantity']} was not finite at step {failure['step']:,}",
             )
-        elif summary.get("status") in ("finished", "stopped"):
+        elif of_run in DONE:
             score = evaluations.get(seed, float(curve[-1, 2]) if len(curve) else None)
-            status, why = ("missing", "no episode ended") if score is None else ("finished", "")
-        elif error or summary.get("status") == "failed":
-            status, why = "failed", error or f"it stopped at step {summary['steps']:,}"
+            word, why = "diverged" if seed in diverged else "finished", ""
+            if score is None:
+                word, why = "missing", "no episode ended"
+        elif error or of_run == "failed":
+            word, why = "failed", error or f"it stopped at step {summary['steps']:,}"
         elif summary or len(curve):
-            status, why = "unfinished", f"saved at step {summary.get('steps', 0):,}"
+            word, why = "unfinished", f"saved at step {summary.get('steps', 0):,}"
         else:
-            status, why = "missing", "not begun"
-        yield Seed(seed, folder.path, status, why, score, curve)
+            word, why = "missing", "not begun"
+        yield Seed(seed, folder.path, word, why, score, curve, doubted[seed])

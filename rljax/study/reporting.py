@@ -9,11 +9,15 @@ from pathlib import Path
 
 from rljax.errors import UsageError, did_you_mean
 from rljax.run.files import refusing_unwritable, replacing, user_path
+from rljax.study.cells import Cell
 from rljax.study.reading import Folders, read_cells, tidy
 
 FORMATS = "pdf", "png", "csv", "md", "tex"
 _TITLES = {
+    "differences": "What differs besides the method",
     "incomplete": "Missing and failed seeds",
+    "doubtful": "Diverged and doubtful seeds",
+    "atari-5": "Atari-5",
     "aggregates": "Aggregates",
     "profiles": "Performance profiles",
     "improvement": "Probability of improvement",
@@ -33,7 +37,8 @@ img {{ max-width: 100% }} nav a {{ margin-right: 1rem; display: inline-block }}
 .wide {{ overflow: auto; max-height: 40rem }}
 table {{ border-collapse: collapse; font-variant-numeric: tabular-nums }}
 th, td {{ text-align: left; padding: .2rem 1.2rem .2rem 0; border-bottom: 1px solid #ddd }}
-th {{ position: sticky; top: 0; background: #fff }} #incomplete h2 {{ color: #b00 }}
+th {{ position: sticky; top: 0; background: #fff }}
+#differences h2, #incomplete h2, #doubtful h2 {{ color: #b00 }}
 </style>
 <h1>rljax report</h1>
 <p>{summary}</p>
@@ -49,11 +54,13 @@ def report(
     out: str | PathLike[str] = "report.html",
     formats: Sequence[str] = (),
     progress: bool = True,
+    same_code: bool = False,
 ) -> Path:
     """Write a page on the runs in or under `folders`, and return its path.
 
     For `formats` among pdf, png, csv, md and tex, the figures or tables also go into a folder
-    beside the page, named as it is without `.html`.
+    beside the page, named as it is without `.html`. `same_code` takes parts of one name for the
+    same, even if they were edited between the runs.
     """
     path, formats = user_path(out), [formats] if isinstance(formats, str) else formats
     for name in formats:
@@ -61,7 +68,7 @@ def report(
             raise UsageError(f"Unknown format {name!r}.{did_you_mean(name, FORMATS)}")
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"A report's name should end in .html, unlike {path}.")
-    files, overview = _contents(folders, formats)
+    files, overview = _contents(read_cells(folders, same_code), formats)
     for name, data in files.items():
         own = path.with_suffix("") / name if name else path
         with refusing_unwritable(own):
@@ -76,14 +83,14 @@ def report(
     return path
 
 
-def _contents(folders: Folders, formats: Sequence[str]) -> tuple[dict[str, bytes], str]:
+def _contents(cells: list[Cell], formats: Sequence[str]) -> tuple[dict[str, bytes], str]:
     """Each file by its name, with the page under none, and a few lines to print."""
     import matplotlib  # these take a second, which a sweep should not wait for
 
     from rljax.study import figures, tables
     from rljax.study.analysis import Analysis
 
-    analysis, files = Analysis(read_cells(folders)), {}
+    analysis, files = Analysis(cells), {}
     titles = dict(_TITLES)
     parts: dict[str, list[str]] = {name: [] for name in titles}
     with matplotlib.rc_context(figures.STYLE):
@@ -110,14 +117,19 @@ def _contents(folders: Folders, formats: Sequence[str]) -> tuple[dict[str, bytes
             for x, write in tables.FORMATS.items()
             if x in formats
         }
-    finished = sum(row["status"] == "finished" for row in rows)
+    finished = sum(row["return"] is not None for row in rows)
     summary = f"Methods: {len(analysis.methods)}. Envs: {len(analysis.by_env)}. "
     summary += f"Finished seeds: {finished:,} of {len(rows):,}."
+    if diverged := sum(row["status"] == "diverged" for row in rows):
+        summary += f" Of those, diverged: {diverged:,}."
+    if "differences" in found:
+        differing = dict.fromkeys(row["what differs"] for row in found["differences"].rows)
+        summary += f" The runs differ in: {'; '.join(differing)}."
     if analysis.ranked and not analysis.envs:
         summary += " No env has a score of every method, so there are no aggregates."
     shown = {name: html.escape(titles[name]) for name, own in parts.items() if own}
     files[""] = _PAGE.format(
-        summary=summary,
+        summary=html.escape(summary),
         links="\n".join(f'<a href="#{name}">{title}</a>' for name, title in shown.items()),
         sections="\n".join(
             f'<section id="{name}"><h2>{title}</h2>\n{"".join(parts[name])}</section>'

@@ -14,6 +14,14 @@ Scores = Sequence[np.ndarray]
 
 RESAMPLES, _AT_ONCE = 2_000, 100
 INTERVAL = "95% stratified bootstrap interval"
+# The weights of the regression by Aitchison et al. (2023).
+ATARI_5 = {
+    "BattleZone": 0.3820,
+    "DoubleDunk": 0.0679,
+    "NameThisGame": 0.3108,
+    "Phoenix": 0.1241,
+    "Qbert": 0.0805,
+}
 
 
 class Estimate(NamedTuple):
@@ -41,6 +49,13 @@ def iqm(scores: Scores) -> np.ndarray:
 def optimality_gap(scores: Scores) -> np.ndarray:
     """How far runs fall short of a score of 1."""
     return 1 - mean([np.minimum(x, 1) for x in scores])
+
+
+def atari_5(scores: Scores) -> np.ndarray:
+    """An estimate of the median over 57 games, from human-normalised scores on `ATARI_5`."""
+    percents = [100 * np.maximum(x.mean(-1), 0) for x in scores]
+    pairs = zip(ATARI_5.values(), percents, strict=True)
+    return (10 ** np.sum([weight * np.log10(1 + x) for weight, x in pairs], 0) - 1) / 100
 
 
 def profile(scores: Scores, thresholds: np.ndarray) -> np.ndarray:

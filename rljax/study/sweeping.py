@@ -1,7 +1,8 @@
 """`rljax.sweep` and `rljax.compare`."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,13 +13,13 @@ import jax
 from rljax.agents import AgentOptions
 from rljax.errors import UsageError
 from rljax.options import Options, Whole
+from rljax.run.config import Config
 from rljax.run.config_file import read_config
 from rljax.run.files import user_path
 from rljax.run.folder import RunFolder
 from rljax.run.training import check_unchanged
 from rljax.study import cluster, executors
-from rljax.study.code import check_same_code, note_code
-from rljax.study.pieces import Piece, fault, is_finished, pieces
+from rljax.study.pieces import Piece, fault, is_finished, pieces, remarks
 from rljax.study.points import spelled
 from rljax.study.reading import results
 from rljax.study.reporting import report
@@ -34,6 +35,8 @@ class Execution(Options):
     """Local processes. none is one per GPU, or else per core. 0 runs trials in this process."""
     ray: str | None = None
     """The address of a Ray cluster to run on, or auto."""
+    same_code: bool = False
+    """Vouch that the edits to your own code since the trials began make no difference."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,9 @@ def sweep(
 ) -> Study:
     """Run the trials of a sweep file, or of a dict like one, each in a folder under `out`.
 
-    `settings` are `dry_run`, `index`, `workers` and `ray`, and any option to override. Finished
-    trials are skipped, and those cut off are resumed. A failed one is listed, and stops no other.
+    `settings` are `dry_run`, `index`, `workers`, `ray` and `same_code`, and any option to override.
+    Finished trials are skipped, and those cut off are resumed. A failed one is listed, and stops
+    no other.
     """
     execution, overrides = _split(settings)
     if isinstance(config, Mapping):
@@ -109,8 +113,9 @@ def _study(
     path = user_path(out).resolve()
     if execution.ray:
         cluster.require_ray()
-    with jax.default_device(jax.devices("cpu")[0]):  # so that a GPU's memory stays free for trials
-        planner = Planner(path)
+    # On the CPU, so that a GPU's memory stays free for trials.
+    with jax.default_device(jax.devices("cpu")[0]), ExitStack() as stack:
+        planner = Planner(path, stack)
         chosen = pieces([trial for values in sweeps for trial in planner.trials(values, overrides)])
     numbers = range(len(chosen))
     if (index := execution.index) is not None:
@@ -118,7 +123,9 @@ def _study(
             raise UsageError(f"Bad index {index}: this sweep's pieces are 0 to {len(chosen) - 1}.")
         chosen, numbers = [chosen[index]], numbers[index : index + 1]
     trials = [trial for piece in chosen for trial in _trials(piece)]
-    _write_configs(trials)
+    if not (execution.dry_run or execution.ray):
+        executors.check_fits_here([trial for trial in trials if not is_finished(trial)])
+    _write_configs(trials, execution.same_code)
     finished = sum(map(is_finished, trials))
     say(f"Trials: {len(trials):,}, of which finished: {finished:,}. Pieces: {len(chosen):,}.")
     if execution.dry_run:
@@ -131,25 +138,33 @@ def _study(
     say(f"{len(trials) - len(failures):,} finished and {len(failures):,} failed, in {path}")
     for name, why in failures.items():
         say(f"failed  {name}: {why}")
+    for trial in trials:
+        for remark in dict.fromkeys(remarks(trial)):
+            warnings.warn(f"{trial.path.name}: {remark}", RuntimeWarning, stacklevel=3)
     return Study(path, [trial.path for trial in trials], failures)
 
 
-def _write_configs(trials: list[Trial]) -> None:
+def _write_configs(trials: list[Trial], same_code: bool) -> None:
     """Only once it is sure that none would overwrite another run's."""
     for trial in trials:
         if (folder := RunFolder(trial.path)).has_begun():
             check_unchanged(f"The sweep's {trial.path.name}", trial.stored, folder.read_config())
-            check_same_code(trial.path, trial.code)
+            if not same_code:
+                trial.identity.check(folder, Config.resolve(trial.agent, trial.given))
     for trial in trials:
         if not (folder := RunFolder(trial.path)).has_begun():
             folder.plan(trial.stored)
-            note_code(trial.path, trial.code)
+        trial.identity.note(folder)
 
 
 def _execute(waiting: list[Piece], execution: Execution, say: Callable[..., None]) -> None:
     if not waiting:
         return
-    if execution.workers == 0 or not executors.can_be_sent(waiting):
+    if jax.default_backend() == "tpu" and not execution.ray:  # which only one process can open
+        if execution.workers:
+            raise UsageError("workers cannot share a TPU. Leave it unset, or use --ray.")
+        done = executors.in_this_process(waiting)
+    elif execution.workers == 0 or not executors.can_be_sent(waiting):
         if execution.ray or execution.workers:
             raise UsageError(
                 "The agent or env cannot be pickled, so it can run only with workers=0."

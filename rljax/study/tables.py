@@ -8,8 +8,9 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from rljax.study import statistics
+from rljax.study import caveats, statistics
 from rljax.study.analysis import Analysis, human_range
+from rljax.study.cells import ENV_CODE
 from rljax.study.names import shown
 from rljax.study.statistics import INTERVAL, Estimate
 
@@ -24,7 +25,23 @@ class Table(NamedTuple):
 def tables(analysis: Analysis) -> dict[str, Table]:
     """By the names of their files. Those without rows are left out."""
     found = {
-        "incomplete": _incomplete(analysis),
+        "differences": Table(
+            "These runs were not given the same. Weigh every comparison below with that in mind.",
+            caveats.differences(analysis),
+        ),
+        "incomplete": Table(
+            "These seeds are in no statistic or curve. Leaving out a failure flatters its method.",
+            caveats.incomplete(analysis),
+        ),
+        "doubtful": Table("These seeds count in every statistic.", caveats.doubtful(analysis)),
+        "atari-5": Table(
+            "The median human-normalised score over 57 games, as five of them predict it "
+            f"(Aitchison et al., 2023). 1 is a person. {BRACKETS}",
+            [
+                {"method": method, "games": games, "Atari-5 score": x}
+                for (method, games), x in analysis.atari_5().items()
+            ],
+        ),
         "aggregates": Table(
             f"Over {len(analysis.envs)} of {len(analysis.by_env)} envs, which every method has. "
             f"Scores are {analysis.scale}. {BRACKETS}",
@@ -52,8 +69,11 @@ def _returns(analysis: Analysis) -> Table:
             "method": cell.method,
             "seeds": f"{len(cell.finished)} of {len(cell.seeds)}",
         }
+        actions = "greedy" if cell.config.get("eval_greedy", True) else "sampled"
         row |= {
-            "scored by": "evaluation" if cell.config.get("eval_episodes", 1) else "training",
+            "scored by": f"{actions} evaluation"
+            if cell.config.get("eval_episodes", 1)
+            else "training",
             "return": mean,
         }
         if any_game:
@@ -66,42 +86,13 @@ def _returns(analysis: Analysis) -> Table:
     return Table(f"{about} {BRACKETS}", rows)
 
 
-def _incomplete(analysis: Analysis) -> Table:
-    rows = []
-    for env, cells in analysis.by_env.items():
-        expected = {seed for cell in cells.values() for seed in cell.seeds}
-        for method in analysis.methods:
-            groups: dict[tuple[str, str], list[int]] = {}
-            seeds = cells[method].seeds if method in cells else {}
-            for x in seeds.values():
-                if x.score is None:
-                    groups.setdefault((x.status, f"{x.path.name}: {x.why}"), []).append(x.seed)
-            for x in cells[method].repeats if method in cells else ():
-                groups.setdefault(("repeated", f"{x.path.name}: counted once"), []).append(x.seed)
-            if len(seeds) < max(len(cell.seeds) for cell in cells.values()):
-                groups["missing", "no run, though another method has one"] = sorted(
-                    expected - seeds.keys()
-                )
-            rows += [
-                {
-                    "env": env,
-                    "method": method,
-                    "seeds": " ".join(map(str, own)),
-                    "status": status,
-                    "why": why,
-                }
-                for (status, why), own in groups.items()
-            ]
-    return Table(
-        "These seeds are in no statistic or curve. Leaving out a failure flatters its method.", rows
-    )
-
-
 def _by_env(analysis: Analysis) -> Table:
     rows = []
     for method in analysis.methods:
         configs = [cells[method].config for cells in analysis.by_env.values() if method in cells]
-        names = dict.fromkeys(name for config in configs for name in config if name != "env")
+        names = dict.fromkeys(
+            name for config in configs for name in config if name not in ("env", ENV_CODE)
+        )
         if varying := [x for x in names if len({repr(config.get(x)) for config in configs}) > 1]:
             rows.append({"method": method, "settings": ", ".join(varying)})
     return Table("A method's settings that differ from one env to another.", rows)

@@ -1,6 +1,7 @@
 """From a sweep's settings to its trials, each checked."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,10 +10,14 @@ from typing import Any
 from rljax.agents import AgentOptions
 from rljax.errors import UsageError, did_you_mean
 from rljax.run.config import Config, merge
+from rljax.run.folder import RunFolder
+from rljax.run.identity import PARTS, Identity
+from rljax.secrets import without_secrets
 from rljax.study.checks import Checker
-from rljax.study.code import digests
 from rljax.study.names import folder_name, shown
 from rljax.study.points import MAX_TRIALS, Point, Sweep, interpolated, points, spelled
+
+MOST_BYTES_TOGETHER = 8e9  # of the replay of a trial's seeds, beyond which each gets a folder
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,7 @@ class Trial:
     stored: dict[str, Any]  # as in its config.yaml
     program: str  # the same for trials that can share one
     size: int  # about how many bytes it needs
-    code: dict[str, str]  # digests of the user's own parts
+    identity: Identity
     after: Path | None = None  # the trial that it starts from
     apart: bool = False  # whether it is one of a point's seeds
 
@@ -33,8 +38,8 @@ class Planner:
     sweep, and `overrides`.
     """
 
-    def __init__(self, out: Path) -> None:
-        self._out, self._checker = out, Checker()
+    def __init__(self, out: Path, stack: ExitStack) -> None:
+        self._out, self._checker = out, Checker(stack)
         self._taken: set[str] = set()
 
     def trials(self, settings: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[Trial]:
@@ -71,9 +76,8 @@ class Planner:
                 self._used.add(shown(given[key]))
                 given = merge(given, _nested(_mapping(f"per_{key}", special)))
         given, line = merge(given, self._overrides), self._sweep.interpolate
-        name = folder_name(
-            str(given.get("name") or "trial"), point.increment, point.grid, self._taken
-        )
+        grid = without_secrets(point.grid)
+        name = folder_name(str(given.get("name") or "trial"), point.increment, grid, self._taken)
         try:
             if line and point.increment is not None:
                 first = merge(given, _nested(interpolated(line, 0, lambda _: None)))
@@ -92,29 +96,31 @@ class Planner:
                 "A curriculum whose seeds have folders of their own cannot change them."
             )
         whole = self._trial(path, given, before[0] if before else None)
-        too_large = whole.size > self._checker.memory and not path.exists()
+        too_large = whole.size > MOST_BYTES_TOGETHER and not path.exists()
         if len(paths) == 1 or not (
             self._sweep.split_seeds or paths[0].exists() or too_large or len(before) > 1
         ):
-            self._checker.check_fits(whole.size)
             yield whole
             return
         for index, (seed, own) in enumerate(zip(run.seeds, paths, strict=True)):
             start = before[index % len(before)] if before else None
             trial = self._trial(own, given | {"seed": seed, "num_seeds": 1}, start)
-            self._checker.check_fits(trial.size)
             yield replace(trial, apart=True)
 
     def _trial(self, path: Path, given: dict[str, Any], start: Trial | None) -> Trial:
         if start:
             given = given | {"warm_start": str(start.path)}
         given, config = self._resolved(given)
-        agent = given.pop("agent")
+        agent, folder = given.pop("agent"), RunFolder(path)
+        begun = folder.has_begun()
+        if begun and (stored := folder.read_config()).get("config_format") == 1:
+            given, config = _with_old_defaults(agent, given, stored)
+        identity = self._checker.identity(config)
         config, program, size = self._checker.checked(
-            config, given, start.program if start else None
+            config, given, start.program if start else None, begun
         )
         after = start.path if start else None
-        return Trial(path, agent, given, config.as_dict(), program, size, digests(config), after)
+        return Trial(path, agent, given, config.as_dict(), program, size, identity, after)
 
     def _resolved(self, given: dict[str, Any]) -> tuple[dict[str, Any], Config]:
         """Without the options that have no effect in this trial. They must have one in another."""
@@ -147,9 +153,25 @@ class Planner:
                 raise UsageError(f"{key} has {name}, which is in no trial.{hint}")
 
 
+def _with_old_defaults(
+    agent: AgentOptions | str, given: dict[str, Any], stored: dict[str, Any]
+) -> tuple[dict[str, Any], Config]:
+    """A trial that an earlier release began keeps what the defaults of that time gave it."""
+    own = agent.given() if isinstance(agent, AgentOptions) else {}
+    free = {"stop_at_return", *PARTS, *own}
+    given = merge({name: x for name, x in stored.items() if name not in free}, given)
+    config, idle = Config.effective(agent, given)
+    return {name: x for name, x in given.items() if name not in idle}, config
+
+
 def _kept(trial: Trial, trials: dict[str, Trial]) -> Trial:
     """A swept option that has no effect in a trial would only repeat an earlier one."""
-    kept = trials.setdefault(repr(trial.stored), trial)
+    kept = trials.setdefault(repr((trial.stored, trial.identity.digests)), trial)
+    if kept.given.get("env_options") != trial.given.get("env_options"):
+        raise UsageError(
+            f"{kept.path.name} and {trial.path.name} differ only in an env option that is named "
+            "like a secret, whose value is never stored. Rename it, or sweep over ${VARIABLES}."
+        )
     if kept.program != trial.program:
         raise UsageError(
             f"{kept.path.name} and {trial.path.name} differ only in objects of the same name, "

@@ -6,10 +6,13 @@ import signal
 import sys
 import threading
 
+_HANG_UP = signal.SIGHUP if os.name == "posix" else signal.SIGTERM
+
 
 def _stop_with_parent() -> None:
     os.read(0, 1)
-    os.kill(os.getpid(), signal.SIGTERM)  # which a run answers with a checkpoint
+    # A run answers it with a checkpoint, and unlike a second SIGTERM it never cuts one short.
+    os.kill(os.getpid(), _HANG_UP)
 
 
 def main() -> None:
@@ -17,6 +20,7 @@ def main() -> None:
     if cores:  # before any library counts them
         os.sched_setaffinity(0, cores)
     run = pickle.load(sys.stdin.buffer)
+    signal.signal(_HANG_UP, signal.SIG_DFL)  # even if the sweep runs under nohup
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     run()
 

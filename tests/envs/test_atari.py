@@ -2,11 +2,13 @@
 
 import ale_py
 import gymnasium
+import numpy as np
 import pytest
 from gymnasium.wrappers import AtariPreprocessing
 from numpy.testing import assert_array_equal
 
 from rljax.envs import Source
+from rljax.envs.atari import Lives
 from rljax.run.config import Config
 from tests.backends import drive
 from tests.harness import envpool_backends, train
@@ -60,9 +62,11 @@ def test_an_id_brings_its_own_protocol(given, protocol, sticky, lives_end_episod
     source = Source(config.run)
     assert source.notes() == [f"{protocol} Atari protocol, action_repeat 4"]
     assert (config.run.total_steps == 100_000) == (protocol == "atari-100k")
-    pool = source.open([0]).simulators._pool.config
-    found = pool["repeat_action_probability"], pool["episodic_life"], pool["frame_skip"]
-    assert found == (sticky, lives_end_episodes, 4)
+    games = source.open([0]).simulators
+    assert isinstance(games, Lives) == lives_end_episodes
+    pool = (games._games if lives_end_episodes else games)._pool.config
+    found = pool["repeat_action_probability"], pool["use_fire_reset"], pool["frame_skip"]
+    assert found == (sticky, protocol == "classic", 4)
 
 
 def test_an_id_with_a_random_frame_skip_stays_on_gymnasium():
@@ -86,3 +90,46 @@ def test_evaluation_plays_whole_games_without_idling(settings):
     # An unplayed ball is lost in about 25 steps, and a game has five.
     assert (evaluation.lengths > 100).all()
     assert not evaluation.capped.any()
+
+
+def ale_game(game, action, between=None):
+    """The rewards of each life, with one step of `between` after a lost one."""
+    env, lives, over = ale(game), [0], False
+    env.step(0)  # the one no-op
+    emulator = env.unwrapped.ale
+    count, next_action = emulator.lives(), action
+    while not over:
+        for _ in range(4):
+            _, reward, over, *_ = env.step(next_action)
+            lives[-1] += reward
+            if over:
+                break
+        lost, count = 0 < emulator.lives() < count, emulator.lives()
+        lives += [0] * lost
+        next_action = between if lost and between is not None else action
+    return lives
+
+
+@pytest.mark.parametrize("protocol", ["classic", "atari-100k"])
+def test_evaluation_scores_the_ales_plain_game(protocol):
+    settings = {"env": "Assault-v5", "atari_protocol": protocol, "action_repeat": 4} | ONE_NOOP
+    timestep, score, _ = drive(settings, 900, action=2, step_cap=27_000)
+    end = np.flatnonzero(score.over)[0]
+    assert score.reward[: end + 1].sum() == sum(ale_game("Assault", 2)) > 0
+    assert not timestep.first[1 : end + 1].any()
+
+
+@envpool_backends
+def test_in_training_a_life_is_an_episode_and_the_score_misses_nothing(backend):
+    settings = {"env": "Assault-v5", "backend": backend, "action_repeat": 4} | ONE_NOOP
+    timestep, score, _ = drive(settings, 900, action=2)
+    end, lives = np.flatnonzero(score.over)[0], ale_game("Assault", 2, between=0)
+    endings = np.flatnonzero(timestep.terminated[: end + 1])
+    assert [x.sum() for x in np.split(score.reward[: end + 1], endings[:-1] + 1)] == lives
+    assert timestep.first[endings + 1].all()
+    assert not timestep.reward[timestep.first].any()
+
+
+def test_in_training_fire_serves_each_of_breakouts_balls():
+    timestep, score, _ = drive({"env": "Breakout-v5", "action_repeat": 4}, 200)
+    assert timestep.terminated[: np.flatnonzero(score.over)[0] + 1].sum() == 5

@@ -30,6 +30,9 @@ def replay_on_host(trainer, **options):
     pool.async_reset()
     steps = [pool.recv()]
     for action in rows.action[:-1]:
+        if len(steps) > 1 and "lives" in steps[-1][-1]:  # FIRE follows a lost life
+            before, now = (step[-1]["lives"] for step in steps[-2:])
+            action = np.where(now < before, 1, action)
         # Pendulum's bounds are -2 and 2.
         steps.append(pool.step(2 * action if run.env == "Pendulum-v1" else action))
     return rows, jax.tree.map(lambda *parts: np.stack(parts), *steps)
@@ -78,10 +81,10 @@ def test_logged_returns_are_the_raw_score_of_whole_games(backend, env, limit):
         "dqn", env, backend=backend, num_envs=2, total_steps=5 * limit, max_episode_steps=limit,
         buffer_size=10_000, learning_starts=10_000,
     )  # fmt: skip
-    _, (_, clipped, terminated, truncated, info) = replay_on_host(
-        trainer, max_episode_steps=limit, episodic_life=True, reward_clip=True
+    rows, (_, clipped, _, truncated, info) = replay_on_host(
+        trainer, max_episode_steps=limit, reward_clip=True
     )
-    assert terminated.sum() > info["terminated"].sum(), "lives should have been lost"
+    assert rows.terminated.sum() > info["terminated"].sum(), "lives should have been lost"
     assert clipped.sum() > 0
     for index in range(2):
         ends = np.flatnonzero(truncated[:, index] | (info["terminated"][:, index] > 0))
@@ -89,7 +92,9 @@ def test_logged_returns_are_the_raw_score_of_whole_games(backend, env, limit):
         assert len(ends) >= 2
         assert_array_equal(np.flatnonzero(ended.lengths[:, 0, index]), ends)
         assert_allclose(ended.returns[ends, 0, index], scores)
-        assert_array_equal(ended.lengths[ends, 0, index], info["elapsed_step"][ends, index])
+        # The step between two lives is not the agent's.
+        lost = [game[:-1].sum() for game in np.split(rows.terminated[:, index], ends + 1)[:-1]]
+        assert_array_equal(ended.lengths[ends, 0, index], info["elapsed_step"][ends, index] - lost)
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,13 @@ from gymnasium import spaces
 
 from rljax import UsageError
 from rljax.envs.spaces import spec_from_spaces
+from rljax.envs.spec import MASK_KEYS
 
 VECTOR = spaces.Box(-1, 1, (2,))
 
 
 def actions_of(space):
-    return spec_from_spaces("Env", VECTOR, space, {}).actions
+    return spec_from_spaces("Env", VECTOR, space, {}, MASK_KEYS).actions
 
 
 def test_continuous_actions_are_scaled_to_the_bounds_and_never_leave_them():
@@ -51,4 +52,4 @@ def test_several_choices_begin_at_their_own_starts():
 )
 def test_unsupported_spaces_are_named(observations, actions, message):
     with pytest.raises(UsageError, match=message):
-        spec_from_spaces("Env", observations, actions, {})
+        spec_from_spaces("Env", observations, actions, {}, MASK_KEYS)

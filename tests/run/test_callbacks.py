@@ -6,10 +6,12 @@ import sys
 
 import numpy as np
 import pytest
+import wandb
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rljax
 from rljax import UsageError
+from rljax.run.trackers import WeightsAndBiases
 from tests.harness import train
 from tests.probes import Counting, TwoStarts
 
@@ -81,3 +83,12 @@ def test_weights_and_biases_gets_the_rows_offline(tmp_path, monkeypatch):
     rows = rljax.load(tmp_path / "run").metrics
     for text in "trial", "tabular-q", *(json.dumps(row["loss"]) for row in rows):
         assert text.encode() in log.read_bytes()
+
+    # After a kill, the steps since the last checkpoint come a second time.
+    tracker = WeightsAndBiases("trial", {}, tmp_path, None)
+    for step, loss in (640, 0.125), (320, 0.987654321):
+        tracker.write([{"step": step, "seed": 0, "loss": loss}])
+    kept = dict(tracker._run.summary)
+    tracker.close()
+    wandb.teardown()
+    assert (kept["step"], kept["loss"]) == (320, 0.987654321)

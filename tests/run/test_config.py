@@ -9,7 +9,7 @@ from rljax import DQN, UsageError
 from rljax.agents import AGENTS
 from rljax.envs import Source
 from rljax.run.config import Config
-from rljax.run.config_file import read_config
+from rljax.run.config_file import parse_yaml, read_config, to_yaml
 
 EXPERIMENTS = sorted((Path(__file__).parents[2] / "experiments").glob("*.yaml"))
 EXPERIMENTS = [path for path in EXPERIMENTS if "sweep" not in read_config(path)]
@@ -56,6 +56,11 @@ def test_numbers_in_a_file_are_numbers_however_it_is_saved(tmp_path, content):
         (b"a: [1\nb: 2", "line 2 is not valid YAML"),
         (b"a: \xff", "not valid YAML"),
         (b"a: 2027-13-45", "not valid YAML"),
+        (b"sweep: {grid: {total_steps: [1,000, 5,000]}}", "1,000 is read as two values"),
+        (b"a: [1,500, 2,500]", "1,500 is read as two values"),
+        (b"a: [0,5, 0,9]", "0,5 is read as two values"),
+        (b"a: 1\nb: {size: 2,500}", "line 2: 2,500 is read as two values"),
+        (b"a: &a " + b"x" * 5_000 + b"\nb: [" + b"*a, " * 15_000 + b"]", "more than 100,000 bytes"),
         (b"a: !!bool maybe", "not valid YAML"),
         (b"a: !!python/name:os.getcwd", "not valid YAML"),
         (b"a: " + b"[" * 50_000, "nested"),
@@ -138,3 +143,27 @@ def test_a_bad_option_is_named_with_its_rule(options, message):
     with pytest.raises(UsageError) as caught:
         DQN(**options)
     assert str(caught.value).startswith(message)
+
+
+def test_words_are_read_as_people_mean_them_and_written_so_that_they_stay():
+    text = """
+max_grad_norm: none
+name: no
+actions: [NONE, LEFT]
+hidden_sizes: [64,128,256]
+env-options: {is_slippery: no, wind: On, mode: 'off', render: None, on: 1}
+sweep: {grid: {clip: [none, 1], env_options.wind: [yes, no], actions: [[NONE]]}}
+"""
+    values = {
+        "max_grad_norm": None,
+        "name": "no",
+        "actions": ["NONE", "LEFT"],
+        "hidden_sizes": [64, 128, 256],
+        "env-options": {"is_slippery": False, "wind": True, "mode": "off", "render": None, "on": 1},
+        "sweep": {
+            "grid": {"clip": [None, 1], "env_options.wind": [True, False], "actions": [["NONE"]]}
+        },
+    }
+    assert parse_yaml(text, "it") == values == parse_yaml(to_yaml(values), "it")
+    assert parse_yaml("no", "a flag", "env_options.is_slippery") is False
+    assert DQN(loss=lambda standard, penalty="l2": standard, penalty=None).penalty == "none"

@@ -14,9 +14,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rljax
 from rljax import UsageError
 from rljax.cli import main
-from rljax.run.policy_file import Programs
+from rljax.run.policy_file import PolicyFile
 from tests.envs.test_shaping import EVERYTHING, Dials, Showing
-from tests.harness import train
+from tests.harness import small, train
 
 SCRIPT = """
 import json, flax.linen as nn, gymnasium, numpy as np, rljax
@@ -49,7 +49,12 @@ def test_a_network_from_a_script_loads_evaluates_and_exports_without_it(tmp_path
         assert len(imageio.mimread(folder / "episode.mp4", memtest=False)) == returns[0][0] + 1
     assert main(["export", str(folder), "--index", "1", "--out", str(tmp_path / "second")]) == 0
     assert_allclose(rljax.load_policy(tmp_path / "second").value(x), values[1], rtol=1e-4)
-    assert Programs.read(tmp_path / "second")[0]._act.platforms == ("cpu", "cuda", "rocm", "tpu")
+    assert PolicyFile.read(tmp_path / "second").programs.exports["act"].platforms == (
+        "cpu",
+        "cuda",
+        "rocm",
+        "tpu",
+    )
 
 
 class Busy(Showing):
@@ -66,11 +71,15 @@ class Busy(Showing):
         return *super().step(action)[:4], {"action_mask": np.ones(6)}
 
 
-def test_the_file_shapes_stacks_remembers_and_masks_as_the_live_policy_does(tmp_path):
+class Exported(rljax.PPO):
+    """Being a user's own, it is stored as a program."""
+
+
+@pytest.mark.parametrize("agent", ["ppo", f"{__name__}:Exported"])
+def test_the_file_shapes_stacks_remembers_and_masks_as_the_live_policy_does(agent, tmp_path):
     settings = {"recurrent": "lstm", "sequence_length": 2, "frame_stack": 2, "crop_rows": "1:"}
-    live = train(
-        "ppo", Busy, total_steps=40, out=tmp_path, precision="float32", **settings
-    ).policy()
+    settings = small("ppo", settings | {"total_steps": 40, "precision": "float32"})[1]
+    live = rljax.train(agent, Busy, out=tmp_path, progress=False, **settings).policy()
     loaded, masks = rljax.load_policy(tmp_path / "policy.rljax"), np.eye(2, 6, 0) + np.eye(2, 6, 3)
     states = None, None
     for first in None, [False, False], [True, False]:
@@ -87,11 +96,8 @@ def test_the_file_shapes_stacks_remembers_and_masks_as_the_live_policy_does(tmp_
 
 def test_a_file_that_cannot_be_read_is_named_and_can_be_made_again(tmp_path):
     run, path = train("tabular-q", "FrozenLake-v1", out=tmp_path), tmp_path / "policy.rljax"
-    with np.load(path) as file:
-        arrays = dict(file)
-    with path.open("wb") as file:
-        np.savez(file, **arrays | {"act": arrays["act"][:99]})
-    with pytest.raises(UsageError, match=r"made on 20.*rljax export"):
+    path.write_bytes(path.read_bytes()[:99])
+    with pytest.raises(UsageError, match="is damaged"):
         rljax.load_policy(path)
     assert main(["export", str(tmp_path), "--out", str(path)]) == 0
     assert_array_equal(rljax.load_policy(path)(np.arange(16)), run.policy()(np.arange(16)))

@@ -136,7 +136,8 @@ def test_a_resumed_run_keeps_its_schedule_and_its_best(evaluation, tmp_path, mon
     first = train("dqn", Fading, out=tmp_path, total_steps=400, **settings, **evaluation)
     assert (first.summary["best_returns"], first.summary["best_steps"]) == ([500], [400])
     monkeypatch.setattr(Fading, "pay", 0.0)
-    assert main(["resume", str(tmp_path), "--total-steps", "8e2", "--log-every", "40"]) == 0
+    flags = ["--total-steps", "8e2", "--log-every", "40", "--same-code"]
+    assert main(["resume", str(tmp_path), *flags]) == 0
     run = rljax.load(tmp_path)
     assert (run.summary["best_returns"], run.summary["updates"]) == ([500], 800 - 16)
     assert_trees_equal(run.best_weights, first.weights)
@@ -226,9 +227,9 @@ def edit(path, old, new):
             "gamma 0.5, but the run was made with 0.995",
         ),
         (
-            lambda x: edit(x / "checkpoints/120/checkpoint.json", '"format": 1', '"format": 2'),
+            lambda x: edit(x / "checkpoints/120/checkpoint.json", '"format": 1', '"format": 99'),
             [],
-            "has format 2",
+            "has format 99",
         ),
         (
             lambda x: [flip_a_byte(y / "state") for y in (x / "checkpoints").iterdir()],

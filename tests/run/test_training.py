@@ -138,12 +138,13 @@ def test_one_failed_seed_leaves_the_others_training_and_sends_no_nan():
     assert run.policy(1).value([A]) > 1
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_the_run_before_it_takes_effect(number, tmp_path):
     code = f"""
 import os, signal, rljax
 from tests.run.test_training import A, Faulty
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 def fault():
     if not sent:
         sent.append(os.kill(os.getpid(), {int(number)}))

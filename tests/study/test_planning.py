@@ -3,14 +3,16 @@
 from functools import partial
 from pathlib import Path
 
+import jax
 import pytest
 
 import rljax
 from rljax import UsageError
 from rljax.cli import main
+from rljax.run import memory
 from rljax.run.config import Config
 from rljax.run.config_file import read_config
-from rljax.study import checks
+from rljax.study import executors
 from tests.probes import Endless
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
@@ -78,7 +80,7 @@ sweep:
         ({"increments": 2}, "gamma", [0, 1], [0, 0.5, 1]),
         ({"increments": 3}, "learning_rate", ["1e-1", 0.4], [0.1, 0.2, 0.3, 0.4]),
         ({"increments": 2}, "hidden_sizes", [[8, 8], [16, 9]], [[8, 8], [12, 9], [16, 9]]),
-        ({"increments": 3}, "total_steps", [1e3, 2e3], [1_000, 1_333, 1_667, 2_000]),
+        ({"increments": 3}, "total_steps", [2e3, 3e3], [2_000, 2_333, 2_667, 3_000]),
         ({"increments": [0, 1, 5, 10, 20]}, "n_step", [1, 41], [1, 3, 11, 21, 41]),
         ({"increments": 8, "spacing": "doubling"}, "n_step", [1, 9], [1, 2, 3, 5, 9]),
     ],
@@ -93,8 +95,8 @@ def test_an_option_is_left_out_of_the_trials_in_which_it_has_no_effect(tmp_path)
     assert [config.get("epsilon_end") for config in trials.values()] == [None, 0.1, 0.3]
 
 
-def test_a_seed_gets_its_own_folder_where_they_do_not_fit_together(tmp_path, monkeypatch):
-    monkeypatch.setattr(checks, "total_bytes", lambda: 8e6)  # a seed's replay has 4.8 MB
+def test_a_seed_gets_its_own_folder_where_they_are_large_together(tmp_path, monkeypatch):
+    monkeypatch.setattr("rljax.study.trials.MOST_BYTES_TOGETHER", 8e6)  # a seed has 4.8 MB
     line = {"increments": 1, "settings": {"gamma": [0.5, 0.9]}, "curriculum": True}
     trials = plan(tmp_path, {"interpolate": line}, num_seeds=2, seed=3)
     assert list(trials) == ["s-inc0-seed3", "s-inc1-seed3", "s-inc0-seed4", "s-inc1-seed4"]
@@ -119,6 +121,40 @@ def test_partial_functions_are_named_by_their_arguments(tmp_path):
     assert [config["env"] for config in trials.values()] == expected
 
 
+def test_envs_of_one_name_are_told_apart_by_their_code(tmp_path):
+    envs = [lambda: Endless(continuous=True), lambda: Endless(continuous=False)]
+    assert len(plan(tmp_path, {"grid": {"env": envs}}, agent="ppo")) == 2
+
+
+def test_the_plan_is_the_same_on_a_machine_where_nothing_fits(tmp_path, monkeypatch, capsys):
+    def pieces(folder):
+        plan(tmp_path / folder, {"grid": {"n_step": [1, 2], "gamma": [0.5, 0.9]}}, num_seeds=3)
+        return capsys.readouterr().out
+
+    roomy = pieces("roomy")
+    monkeypatch.setattr(memory, "memory_bytes", lambda: (1e6, 1e6))
+    assert pieces("cramped") == roomy
+    with pytest.raises(UsageError, match=r"needs about.*split_seeds"):
+        rljax.sweep(BASE | {"num_seeds": 3}, out=tmp_path / "real", index=0)
+
+
+def test_workers_on_one_gpu_share_its_memory_and_none_share_a_tpu(tmp_path, monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr(jax, "device_count", lambda: 2)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,7")
+    monkeypatch.delenv("XLA_PYTHON_CLIENT_MEM_FRACTION", raising=False)
+    shares = [list(slot.variables().values()) for slot in executors._slots([[]] * 9, 3)]
+    assert shares == [["4", "0.3750"], ["7", "0.7500"], ["4", "0.3750"]]
+    monkeypatch.setattr(jax, "default_backend", lambda: "tpu")
+    with pytest.raises(UsageError, match="cannot share a TPU"):
+        rljax.sweep(BASE, out=tmp_path, workers=2)
+
+
+class Riddle(Endless):
+    def __init__(self, secret):
+        super().__init__()
+
+
 def line(**settings):
     return {"interpolate": {"increments": 1, "settings": settings}}
 
@@ -132,6 +168,8 @@ def line(**settings):
         ({"grid": {"gamma": 0.9}}, {}, "should be a valid list"),
         ({"grid": {"gamma": []}}, {}, "at least 1 item"),
         ({"grid": {"env": [lambda: Endless(), lambda: Endless()]}}, {}, "tell them apart"),
+        ({}, {"agent": "ppo", "num_envs": 8_192}, "first update, which is due at step 532,480"),
+        ({"grid": {"env_options.secret": ["a", "b"]}}, {"env": Riddle}, "named like a secret"),
         ({"gird": {}}, {}, "Did you mean grid"),
         ({"grid": {"temperature": [1, 2]}}, {}, "temperature has no effect"),
         ({"grid": {"buffer_size": [2e9]}}, {"total_steps": 2e9, "env": "Pong-v5"}, "needs about"),
@@ -174,8 +212,7 @@ def test_a_bad_sweep_is_refused_before_anything_is_written(sweep, settings, mess
         ("suites/atari-57", 285),
     ],
 )
-def test_every_shipped_sweep_is_valid(name, count, tmp_path, monkeypatch):
-    monkeypatch.setattr(checks, "total_bytes", lambda: 1e11)
+def test_every_shipped_sweep_is_valid(name, count, tmp_path):
     assert (
         len(rljax.sweep(EXPERIMENTS / f"{name}.yaml", out=tmp_path, dry_run=True).trials) == count
     )

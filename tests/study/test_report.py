@@ -113,3 +113,32 @@ def test_names_stay_text_and_the_page_needs_nothing_else(tmp_path):
 def test_a_folder_without_runs_is_refused(tmp_path, capsys):
     assert main(["report", str(tmp_path), "--out", str(tmp_path / "page.html")]) == 2
     assert "There is no run in" in capsys.readouterr().err
+
+
+def test_other_envs_are_kept_apart_and_other_differences_lead_the_page(tmp_path):
+    lake = {"env": "FrozenLake-v1"}
+    write(tmp_path / "a", [1, 2], name="short", total_steps=1_000, **lake)
+    write(tmp_path / "b", [3, 4], name="long", total_steps=9_000, **lake)
+    write(tmp_path / "c", [8, 9], name="easy", env_options={"is_slippery": False}, **lake)
+    page = rljax.report(tmp_path, out=tmp_path / "page.html", formats=["csv"]).read_text()
+    assert [(row["what differs"], row["how"]) for row in table(tmp_path, "differences")] == [
+        (
+            "the env itself, so these are kept apart",
+            "FrozenLake-v1 (is_slippery=false); FrozenLake-v1",
+        ),
+        ("total_steps", "9000 for long; 1000 for short"),
+    ]
+    assert re.findall(r'<section id="(\w+)"', page)[0] == "differences"
+    assert "improvement" not in page
+
+
+def test_the_atari_5_score_is_the_published_regression(tmp_path):
+    """BTR's scores at 40M frames, which are reported as 2.54."""
+    games = {"BattleZone": 77_987, "DoubleDunk": -8.3, "NameThisGame": 22_191}
+    for game, score in (games | {"Phoenix": 70_786, "Qbert": 15_558}).items():
+        write(tmp_path / game, [0.9 * score, 1.1 * score], env=f"{game}-v5")
+    write(tmp_path / "one game", [1], "ppo", "Qbert-v5")
+    rljax.report(tmp_path, out=tmp_path / "page.html", formats=["csv"])
+    (row,) = table(tmp_path, "atari-5")
+    assert (row["method"], float(row["Atari-5 score"])) == ("dqn", pytest.approx(2.54, abs=0.005))
+    assert float(row["Atari-5 score 95% low"]) < 2.54 < float(row["Atari-5 score 95% high"])

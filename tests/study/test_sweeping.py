@@ -63,11 +63,17 @@ def test_a_curriculum_starts_from_the_increment_before_and_packs_what_fits(
 
     monkeypatch.setattr("rljax.run.trainer.check_fits", only_one_seed)
     line = {"increments": 1, "settings": {"initial_value": [3, 7]}, "curriculum": True}
-    settings = {"agent": "tabular-q", "env": "FrozenLake-v1", "total_steps": 64, "eval_episodes": 0}
+    settings = {
+        "agent": "tabular-q",
+        "env": "FrozenLake-v1",
+        "total_steps": 128,
+        "eval_episodes": 0,
+    }
     sweep = {"grid": {"gamma": [0.5, 0.9]}, "interpolate": line}
     study = rljax.sweep(settings | {"sweep": sweep}, out=tmp_path, workers=0)
     assert (programs, study.failures) == ([1, 1, 1, 1], {})
-    assert all((rljax.load(path).params["q"] == 3).all() for path in study.trials)
+    # One step cannot reach the last state.
+    assert all((rljax.load(path).params["q"][:, -1] == 3).all() for path in study.trials)
 
 
 class Fragile(Endless):
@@ -110,7 +116,7 @@ def test_compare_takes_a_loss_without_a_name_to_other_processes(tmp_path):
 
 
 def test_results_of_edited_code_are_not_passed_off_as_new(tmp_path, programs):
-    def sweep(file, body, width="8"):
+    def sweep(file, body, width="8", **more):
         (tmp_path / file).write_text(
             f"import flax.linen as nn\ndef loss(standard):\n    return {body}\n"
             "class Net(nn.Module):\n    @nn.compact\n    def __call__(self, x):\n"
@@ -119,13 +125,37 @@ def test_results_of_edited_code_are_not_passed_off_as_new(tmp_path, programs):
         idea = runpy.run_path(str(tmp_path / file), run_name="idea")
         settings = {name: x for name, x in TINY.items() if name != "hidden_sizes"}
         settings |= {"env": "CartPole-v1", "loss": idea["loss"], "network": idea["Net"]()}
-        return rljax.sweep(settings, out=tmp_path / "out", workers=0)
+        return rljax.sweep(settings, out=tmp_path / "out", workers=0, **more)
 
-    (trial,) = sweep("first.py", "2 * standard").trials
+    sweep("first.py", "2 * standard")
     sweep("tidied.py", "2*standard  # a comment")
     with pytest.raises(UsageError, match="code of the loss has changed since s began"):
         sweep("edited.py", "3 * standard")
     with pytest.raises(UsageError, match="code of the network has changed"):
         sweep("wider.py", "2 * standard", "9")
-    (trial / "code.json").unlink()
-    assert (sweep("edited.py", "3 * standard").failures, programs) == ({}, [1])
+    assert (sweep("edited.py", "3 * standard", same_code=True).failures, programs) == ({}, [1])
+
+
+def test_a_curriculum_goes_on_after_its_folder_has_moved(tmp_path):
+    line = {"increments": 1, "settings": {"gamma": [0.5, 0.9]}, "curriculum": True}
+    settings = {"agent": "tabular-q", "env": "FrozenLake-v1", "total_steps": 128, "name": "s"}
+    settings |= {"eval_episodes": 1, "sweep": {"interpolate": line}}
+    rljax.sweep(settings, out=tmp_path / "here", workers=0)
+    moved = (tmp_path / "here").rename(tmp_path / "there")
+    study = rljax.sweep(settings, out=moved, workers=0, total_steps=256)
+    assert [rljax.load(path).summary["steps"] for path in study.trials] == [256, 256]
+    shutil.rmtree(moved / "s-inc1" / "checkpoints")
+    (moved / "s-inc1" / "summary.json").unlink()
+    again = moved.rename(tmp_path / "again")
+    assert rljax.resume(again / "s-inc1", progress=False).summary["status"] == "finished"
+
+
+def test_what_a_worker_warns_of_reaches_the_user(tmp_path):
+    settings = {"agent": "tabular-q", "env": "CliffWalking-v1", "total_steps": 128}
+    settings |= {"checkpoint_every": 64, "eval_episodes": 2, "eval_max_steps": 5, "name": "s"}
+    with pytest.warns(RuntimeWarning, match="s: Seed 0 had 2 of its evaluation episodes cut off"):
+        (trial,) = rljax.sweep(settings, out=tmp_path, workers=0).trials
+    (trial / "checkpoints" / "128" / "checkpoint.json").write_text("")
+    with pytest.warns(RuntimeWarning) as caught:
+        rljax.sweep(settings, out=tmp_path, workers=1, total_steps=192)
+    assert "128 is damaged" in str(caught[0].message)

@@ -48,4 +48,5 @@ atari-100k:
     noisy_sigma: 0.1
   atari:
     encoder: small
+    pad_pictures: false  # as published, it never sees the last nine rows and columns
     atari_protocol: atari-100k

@@ -10,6 +10,7 @@ default:
 # steps of the authors' softlearning. Envs that the paper lacks have Hopper's.
 paper:
   all:
+    eval_greedy: true  # the paper evaluates the mean action
     total_steps: 1_000_000
     learning_rate: 3e-4
     batch_size: 256

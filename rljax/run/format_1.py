@@ -1,0 +1,92 @@
+"""What a run of format 1 stored, in today's terms, so that it opens and goes on as it was."""
+
+import ast
+import hashlib
+import inspect
+import json
+import textwrap
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rljax.errors import UsageError
+from rljax.references import imported
+
+# Its config.yaml has no number, but unlike a file that a person wrote, it has every option.
+_RARELY_TYPED = "observation_noise_mode", "warm_start_from", "crop_columns", "num_workers"
+NEW_STATE = "episodes.excess", "metrics_excess.", "reward_range"  # how those arrays' names begin
+
+
+def wrote(config: Mapping[str, Any]) -> bool:
+    return "config_format" not in config and all(name in config for name in _RARELY_TYPED)
+
+
+def upgraded_config(config: Mapping[str, Any]) -> dict[str, Any]:
+    """With each later option at the value that it then had in effect. Any other stays as it is."""
+    if not wrote(config):
+        return dict(config)
+    added: dict[str, Any] = {"config_format": 1, "eval_greedy": True, "stateful_wrappers": True}
+    if "encoder" in config:
+        added["pad_pictures"] = False
+    if config.get("optimizer") == "rmsprop":
+        added |= {"rmsprop_decay": 0.95, "rmsprop_centered": True}
+    return {**config, **{name: value for name, value in added.items() if name not in config}}
+
+
+def upgraded_summary(summary: Mapping[str, Any], config: Mapping[str, Any]) -> dict[str, Any]:
+    """It did not say what had stopped it. `config` is what it had been asked to do."""
+    if "scores" in summary or not summary:
+        return dict(summary)
+    best, target = summary.get("best_returns", [None]), config.get("stop_at_return")
+    at_target = target is not None and all(x is not None and x >= target for x in best)
+    stopped = summary.get("status") == "stopped"
+    return {
+        **summary,
+        "total_steps": config.get("total_steps"),
+        "scores": best if stopped else [None] * len(best),
+        "stopped_by_callback": stopped and not at_target,
+        "diverged": [],
+    }
+
+
+def code_digests(folder: Path) -> dict[str, str]:
+    """What a sweep noted of a trial's own parts: their source, without what they refer to."""
+    with suppress(FileNotFoundError, ValueError):
+        return json.loads((folder / "code.json").read_bytes())
+    return {}
+
+
+def edited_parts(folder: Path, config: Any) -> list[str]:
+    """The roles in `config` whose source is not what was noted."""
+    agent, run = config
+    parts = {"agent": agent, "env": run.env, "observation_function": run.observation_function}
+    edited = []
+    for role, noted in code_digests(folder).items():
+        with suppress(UsageError):  # an env's id
+            part = imported((parts | agent.replacements()).get(role), role)
+            source = "".join(filter(None, map(_source, _functions(part))))
+            if source and hashlib.sha256(source.encode()).hexdigest() != noted:
+                edited.append(role)
+    return edited
+
+
+def _functions(part: Any) -> Iterator[Any]:
+    part = part.func if isinstance(part, partial) else part
+    if inspect.isfunction(part):
+        yield part
+        return
+    for kind in (part if isinstance(part, type) else type(part)).__mro__:
+        if kind.__module__.partition(".")[0] not in ("rljax", "pydantic", "flax", "gymnasium"):
+            methods = filter(inspect.isfunction, vars(kind).values())
+            yield from (method for method in methods if method.__module__ == kind.__module__)
+
+
+def _source(function: Any) -> str | None:
+    with suppress(OSError, SyntaxError):  # typed at a prompt, or part of a line
+        tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
+        if function.__name__ != "<lambda>":
+            return ast.unparse(tree)
+        return "".join(ast.unparse(x) for x in ast.walk(tree) if isinstance(x, ast.Lambda))
+    return None

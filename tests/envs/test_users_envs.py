@@ -1,0 +1,288 @@
+"""Nothing about a user's env is guessed: whose id it has, its mask, its wrappers, its draws."""
+
+import random
+from functools import partial
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces, wrappers
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorWrapper
+from numpy.testing import assert_array_equal
+
+import rljax
+from rljax import UsageError
+from rljax.envs import EnvOptions, Source
+from tests.backends import drive
+from tests.harness import envpool_backends, train
+from tests.probes import A, Endless, Probe
+
+
+@pytest.fixture
+def register():
+    before = dict(gymnasium.registry)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(gymnasium.logger, "warn", lambda *_: None)
+        yield gymnasium.register
+    gymnasium.registry.clear()
+    gymnasium.registry.update(before)
+
+
+@pytest.mark.parametrize("name", ["Maze-v0", "CartPole-v1", "Pong-v5"])
+def test_a_users_id_is_the_users_env(name, register):
+    register(name, Endless, max_episode_steps=3)
+    run = train("dqn", name, eval_episodes=1, total_steps=8)
+    assert (run.summary["eval_returns"], run.config["frame_stack"]) == ([3], 1)
+    assert run.config["env"] == f"tests.probes:{name}", "another process must not take envpool's"
+
+
+def test_a_librarys_env_with_other_arguments_is_the_users_too(register):
+    stock = gymnasium.spec("FrozenLake-v1")
+    register(stock.id, stock.entry_point, kwargs={"map_name": "8x8"})
+    assert Source(EnvOptions(env=stock.id)).spec.raw.counts == (64,)
+    register("Mine-v0", "ale_py.env:AtariEnv", kwargs={"game": "pong", "frameskip": 1, "mode": 1})
+    assert Source(EnvOptions(env="Mine-v0")).recipe.backend.startswith("gymnasium")
+
+
+@pytest.mark.parametrize("name", ["CartPole-v1", "HalfCheetah-v3", "ALE/Pong-v5", "Maze-v0"])
+def test_envpool_stands_in_for_what_it_reimplements(name):
+    assert Source(EnvOptions(env=name)).recipe.backend.startswith("envpool")
+
+
+def test_workers_know_the_users_ids(register, tmp_path):
+    register("Maze-v0", Endless, max_episode_steps=3)
+    timestep, *_ = drive({"env": lambda: gymnasium.make("Maze-v0"), "num_workers": 1}, 4)
+    assert timestep.truncated[:, 0].tolist() == [False, False, False, True]
+    settings = {"agent": "dqn", "env": "Maze-v0", "total_steps": 40, "learning_starts": 8}
+    study = rljax.sweep(settings | {"n_step": 1, "num_envs": 2}, out=tmp_path, workers=1)
+    assert [row["return"] for row in study.results()] == [3]
+
+
+class OneDoor(Probe):
+    """One of three actions is legal, and the others pay 1. The observation does not tell which."""
+
+    def __init__(self):
+        self.action_space = spaces.Discrete(3)
+
+    def start(self):
+        self.door = self.np_random.integers(3)
+        return A
+
+    def move(self, action):
+        illegal = float(action != self.door)
+        return self.start(), illegal, False, self.time == 4
+
+
+class WithMethod(OneDoor):
+    def action_masks(self):
+        return [index == self.door for index in range(3)]
+
+
+class InObservation(gymnasium.ObservationWrapper):
+    def __init__(self, key="action_mask"):
+        super().__init__(OneDoor())
+        self.key, parts = key, {"seen": self.env.observation_space, key: spaces.MultiBinary(3)}
+        self.observation_space = spaces.Dict(parts)
+
+    def observation(self, observation):
+        return {"seen": observation, self.key: np.eye(3, dtype=np.int8)[self.env.door]}
+
+
+def wrapped():
+    return wrappers.RecordEpisodeStatistics(wrappers.TimeLimit(WithMethod(), 3))
+
+
+def flattened():
+    return wrappers.FlattenObservation(InObservation())
+
+
+@pytest.mark.parametrize(
+    ("agent", "settings"),
+    [
+        ("dqn", {"env": wrapped}),
+        ("ppo", {"env": wrapped, "num_workers": 1}),
+        ("pqn", {"env": partial(InObservation, "legal_action_mask")}),
+        ("dqn", {"env": flattened}),
+        ("dqn", {"env": partial(SyncVectorEnv, [flattened] * 4)}),
+        (
+            "dqn",
+            {"env": lambda: VectorWrapper(SyncVectorEnv([wrapped] * 4, autoreset_mode="SameStep"))},
+        ),
+    ],
+    ids=["method", "worker", "other key", "flattened", "sync", "vector"],
+)
+def test_a_mask_is_found_wherever_it_is(agent, settings):
+    run = train(agent, eval_episodes=8, **settings)
+    assert {row["episode_return"] for row in run.metrics if row["episodes"]} == {0}
+    assert run.summary["eval_returns"] == [0]
+
+
+@envpool_backends
+def test_pgxs_mask_is_obeyed(backend):
+    """An illegal move ends 2048 at once, and no legal game is over in 20."""
+    run = train("dqn", "Play2048-v1", backend=backend, total_steps=80, log_every=80)
+    assert (run.spec.mask_key, run.metrics[-1]["episodes"]) == ("legal_action_mask", 0)
+
+
+class Reversed(gymnasium.ActionWrapper):
+    def action(self, action):
+        return 2 - action
+
+
+class Centred(gymnasium.ObservationWrapper):
+    """A running mean that nothing but its behaviour gives away."""
+
+    centre = 0.0
+
+    def observation(self, observation):
+        self.centre += 0.1 * (observation - self.centre)
+        return observation - self.centre
+
+
+def cartpole(wrapper):
+    return lambda: wrappers.TimeLimit(wrapper(gymnasium.make("CartPole-v1")), 9)
+
+
+def pendulum(*outer):
+    def make():
+        env = gymnasium.make("Pendulum-v1")
+        for wrapper in outer:
+            env = wrapper(env)
+        return env
+
+    return make
+
+
+class Squashed(gymnasium.ActionWrapper):
+    action_space = spaces.Box(-np.inf, np.inf, (1,))
+
+    def action(self, action):
+        return 2 * np.tanh(action)
+
+
+@pytest.mark.parametrize(
+    ("env", "message"),
+    [
+        (lambda: Reversed(WithMethod()), r"action_masks\(\) inside Reversed"),
+        (cartpole(wrappers.NormalizeObservation), "NormalizeObservation.*normalize_observations"),
+        (cartpole(wrappers.NormalizeReward), "NormalizeReward.*normalize_rewards"),
+        (cartpole(Centred), "Centred, which changes from one episode to the next"),
+        (lambda: SyncVectorEnv([cartpole(wrappers.NormalizeReward)] * 2), "NormalizeReward"),
+        (
+            lambda: wrappers.vector.NormalizeObservation(gymnasium.make_vec("CartPole-v1", 2)),
+            "NormalizeObservation",
+        ),
+        (pendulum(Squashed), "unbounded actions in its wrapper Squashed"),
+    ],
+)
+def test_a_wrapper_that_would_give_a_wrong_number_is_refused(env, message):
+    with pytest.raises(UsageError, match=message):
+        Source(EnvOptions(env=env))
+
+
+def test_noise_and_frozen_statistics_are_no_state_and_state_can_be_allowed():
+    def frozen(env):
+        env = wrappers.NormalizeObservation(env)
+        env.update_running_mean = False
+        return env
+
+    def noisy(env):
+        noise = np.random.default_rng()
+        return wrappers.TransformReward(env, lambda reward: reward + noise.normal())
+
+    for wrapper in frozen, noisy, partial(wrappers.FrameStackObservation, stack_size=2):
+        assert Source(EnvOptions(env=cartpole(wrapper))).spec.actions.count == 2
+    assert Source(EnvOptions(env=cartpole(Centred), stateful_wrappers=True)).spec.actions.count == 2
+
+
+@pytest.mark.parametrize(
+    ("env", "bound"),
+    [
+        (pendulum(wrappers.ClipAction, wrappers.RecordEpisodeStatistics), 2),
+        (
+            pendulum(
+                partial(wrappers.RescaleAction, min_action=-5.0, max_action=5.0),
+                wrappers.ClipAction,
+            ),
+            5,
+        ),
+        (lambda: SyncVectorEnv([pendulum(wrappers.ClipAction)] * 2), 2),
+        (lambda: wrappers.vector.ClipAction(gymnasium.make_vec("Pendulum-v1", 2)), 2),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*precision lowered")
+def test_clip_action_hides_no_bounds(env, bound):
+    actions = Source(EnvOptions(env=env)).spec.actions
+    assert (actions.low, actions.high) == ((-bound,), (bound,))
+
+
+def test_inspect_shows_what_was_found():
+    facts = rljax.inspect(wrapped).facts
+    assert facts["made by"] == f"{__name__}.WithMethod"
+    assert facts["wrappers"] == "RecordEpisodeStatistics, TimeLimit"
+    assert facts["time limit"] == "3 steps, from its TimeLimit"
+    assert facts["action mask"] == "its method action_masks()"
+
+
+class Dice(Probe):
+    def __init__(self):
+        super().__init__()
+        self.bias = np.random.random() + random.random()
+
+    def start(self):
+        return np.array([np.random.random() + self.bias, random.random()], np.float32)
+
+    def move(self, action):
+        return self.start(), 0.0, self.time == 3, False
+
+
+def dice(**settings):
+    return drive({"env": Dice, "backend": "gymnasium"} | settings, 6, size=3)[0].observation
+
+
+def test_global_generators_repeat_by_the_seed_and_stay_the_users():
+    np.random.seed(1)
+    random.seed(1)
+    first = dice()
+    assert np.random.random() == np.random.RandomState(1).random()
+    assert random.random() == random.Random(1).random()
+    assert len(np.unique(first)) == first.size, "each env has its own stream"
+    assert_array_equal(dice(), first)
+    assert_array_equal(dice(backend="auto", num_workers=2), first)
+
+
+class Plain(Dice):
+    def __init__(self):
+        Probe.__init__(self)
+        self.bias = 0
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: VectorWrapper(SyncVectorEnv([Dice] * 3)),
+        lambda: AsyncVectorEnv([Plain] * 3, context="spawn"),
+    ],
+    ids=["here", "its own workers"],
+)
+def test_they_repeat_in_a_vector_env_too(make):
+    first = dice(env=make)
+    assert len(np.unique(first)) == first.size
+    assert_array_equal(dice(env=make), first)
+
+
+def lake(is_slippery=True, size=4, mode="fast"):
+    return Endless()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"is_slippery": "nope"}, "true or false"),
+        ({"size": "1,000"}, "a number"),
+        ({"mode": False}, "in quotes"),
+    ],
+)
+def test_an_option_of_the_wrong_kind_never_reaches_the_env(options, message):
+    with pytest.raises(UsageError, match=message):
+        Source(EnvOptions(env=lake, env_options=options))

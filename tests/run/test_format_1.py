@@ -1,0 +1,89 @@
+"""What release 0.1 stored opens, and goes on exactly as that release would have."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import rljax
+from rljax import UsageError
+from rljax.cli import main
+from rljax.envs import Source
+from rljax.run import format_1
+from rljax.run.config import Config
+from rljax.run.config_file import read_config
+from rljax.run.programs import Programs
+
+STORED = Path(__file__).with_name("stored")
+SWEEP = STORED / "format-1-sweep.yaml"
+EXPECTED = json.loads((STORED / "format-1-sweep.json").read_text())  # as that release gave them
+BOARDS = np.linspace(0, 1, 2 * 17 * 17).reshape(2, 17, 17, 1)
+
+
+@pytest.fixture
+def trial(tmp_path):
+    """A2C's paper preset, its padding, its mask, its `no` and its evaluation have all changed."""
+    return Path(shutil.copytree(STORED / "format-1-sweep", tmp_path / "sweep")) / "old"
+
+
+def assert_is(run, which):
+    assert_allclose(run.policy().value(BOARDS), EXPECTED[which], rtol=2e-3)
+    assert run.summary["eval_returns"] == EXPECTED["eval_returns"][which == "resumed"]
+
+
+def test_its_config_runs_again_to_the_same_result(trial, tmp_path):
+    assert_is(rljax.load(trial), "stored")
+    assert (
+        main(["train", "--config", str(trial / "config.yaml"), "--out", str(tmp_path / "x")]) == 0
+    )
+    again = rljax.load(tmp_path / "x")
+    assert_is(again, "stored")
+    assert again.config == rljax.load(trial).config
+    assert read_config(again.path / "config.yaml")["env_options"] == {"slippery": "no"}
+
+
+def test_its_sweep_is_skipped_and_then_extended(trial):
+    assert rljax.sweep(SWEEP, out=trial.parent, workers=0).failures == {}
+    assert len(rljax.load(trial).summary["provenance"]) == 1
+    rljax.sweep(SWEEP, out=trial.parent, workers=0, total_steps=64)
+    assert_is(rljax.load(trial), "resumed")
+    (row,) = rljax.results(trial)
+    assert (row["status"], row["return"]) == ("finished", EXPECTED["eval_returns"][1][0])
+
+
+def test_its_digests_still_notice_an_edit_and_its_names_another_part(trial):
+    with pytest.raises(UsageError, match="has env 'CartPole-v1', but the run was made with"):
+        rljax.resume(trial, env="CartPole-v1")
+    noted = json.loads((trial / "code.json").read_text())
+    (trial / "code.json").write_text(json.dumps(noted | {"loss": "0" * 64}))
+    with pytest.raises(UsageError, match="code of the loss has changed"):
+        rljax.sweep(SWEEP, out=trial.parent, dry_run=True)
+
+
+def test_its_policy_file_opens_in_its_folder_on_a_jax_that_cannot_read_it(trial, monkeypatch):
+    assert_allclose(
+        rljax.load_policy(trial / "policy.rljax").value(BOARDS), EXPECTED["stored"], 2e-3
+    )
+    monkeypatch.setattr(Programs, "read", lambda *_: None)
+    assert_allclose(
+        rljax.load_policy(trial / "policy.rljax").value(BOARDS), EXPECTED["stored"], 2e-3
+    )
+    with pytest.raises(UsageError, match="Put it in its run's folder"):
+        rljax.load_policy(shutil.copy(trial / "policy.rljax", trial.parent))
+
+
+@pytest.mark.parametrize("settings", [{"preset": "paper"}, {"atari_protocol": "atari-100k"}])
+def test_its_atari_runs_still_press_fire_and_leave_lives_to_envpool(settings):
+    old = read_config(STORED / "format-1" / "config.yaml") | {"env": "Breakout-v5"} | settings
+    pool = Source(Config.resolve(old.pop("agent"), old).run).open([0]).simulators._pool.config
+    assert (pool["use_fire_reset"], pool["episodic_life"]) == (True, True)
+
+
+@pytest.mark.parametrize(("target", "by_callback"), [(None, True), (5, False), (50, True)])
+def test_what_stopped_it_is_worked_out(target, by_callback):
+    summary = {"status": "stopped", "best_returns": [7, 9]}
+    upgraded = format_1.upgraded_summary(summary, {"stop_at_return": target, "total_steps": 8})
+    assert upgraded["stopped_by_callback"] == by_callback
