@@ -7,8 +7,11 @@ from numpy._core._multiarray_umath import __cpu_features__
 
 
 def precision_of(dtype: DTypeLike) -> str | None:
-    """Left to itself, a float32 matmul is TF32 on a GPU and bfloat16 on a TPU."""
-    return "highest" if dtype == jnp.float32 else None
+    """Left to itself, a float32 matmul is TF32 on a GPU and bfloat16 on a TPU.
+
+    A CPU keeps all bits anyway, and takes a slower kernel if it is asked to.
+    """
+    return "highest" if dtype == jnp.float32 and jax.default_backend() != "cpu" else None
 
 
 def fastest_image_dtype() -> DTypeLike:

@@ -49,7 +49,7 @@ class Programs:
             return tuple(x[0] for x in results)
 
         def exported(function: Callable, *arguments: Any) -> export.Exported:
-            with _without_source_paths():
+            with _without_source_paths(), jax.default_matmul_precision("highest"):
                 made = export.export(jax.jit(function), platforms=PLATFORMS)(*arguments)
             return export.deserialize(made.serialize())  # which not every export can be
 

@@ -115,9 +115,11 @@ def test_every_entry_of_a_picture_can_move_the_features(shape, encoder):
     ],
 )
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
-def test_float32_is_float32_on_an_accelerator(agent, env, settings, platform):
+def test_float32_is_float32_on_an_accelerator(agent, env, settings, platform, monkeypatch):
     trainer = make_trainer(agent, env, **settings)
     loop = trainer.loop
+    monkeypatch.setattr(jax, "default_backend", lambda: platform)
+    jax.clear_caches()
     traced = jax.jit(lambda state: loop.learn(loop.act(state)[0])).trace(trainer.shapes)
     matmuls = re.findall(r"dot_general .*", traced.lower(lowering_platforms=(platform,)).as_text())
     assert len(matmuls) > 10
