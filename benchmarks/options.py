@@ -17,7 +17,8 @@ SHARED = {"num_seeds": 5, "progress": False}
 
 
 def final_return(env: object, total_steps: int, **options: object) -> list[float]:
-    run = rljax.train("ppo", env, total_steps=total_steps, eval_episodes=100, **SHARED, **options)
+    scored = {"eval_episodes": 100, "eval_greedy": True}
+    run = rljax.train("ppo", env, total_steps=total_steps, **scored, **SHARED, **options)
     return run.summary["eval_returns"]
 
 

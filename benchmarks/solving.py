@@ -69,7 +69,10 @@ def solve(env: str, peers: Path | None, seeds: int) -> dict:
     task = TASKS[env]
     flags = f"{task.agent} --env {env} --eval-every {task.every} --eval-episodes {EPISODES}"
     ours = [
-        until(f"{flags} --seed {seed}", lambda row: row.get("eval_return", -1e9) >= task.score)
+        until(
+            f"{flags} --eval-greedy --seed {seed}",
+            lambda row: row.get("eval_return", -1e9) >= task.score,
+        )
         for seed in range(seeds)
     ]
     seconds, limit = {"rljax": ours}, PATIENCE * median(filter(None, ours))

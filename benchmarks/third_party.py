@@ -14,7 +14,8 @@ RUNS = [
 print("| agent | env | steps | random | each seed | seconds |\n|---|---|--:|--:|--:|--:|")
 for agent, env, options, steps, seeds in RUNS:
     random = rljax.inspect(env, **options).returns.mean()
-    run = rljax.train(agent, env, total_steps=steps, num_seeds=seeds, progress=False, **options)
+    sizes = {"total_steps": steps, "num_seeds": seeds}
+    run = rljax.train(agent, env, eval_greedy=True, progress=False, **sizes, **options)
     scores = ", ".join(f"{score:.3g}" for score in run.summary["eval_returns"])
     row = agent, f"`{env}`", f"{steps:,}", f"{random:.2g}", scores, f"{run.summary['seconds']:.0f}"
     print("|", " | ".join(row), "|", flush=True)

@@ -25,7 +25,9 @@ def looks_secret(name: str) -> bool:
 def without_secrets(value: Any, name: str = "") -> Any:
     """`value` with `${RLJAX_NAME}` in place of each secret text, where NAME is its key."""
     if isinstance(value, Mapping):
-        return {key: without_secrets(part, str(key)) for key, part in value.items()}
+        # All that lies within `credentials`, say, is secret too.
+        suffix = f"_{name}" if looks_secret(name) else ""
+        return {key: without_secrets(part, f"{key}{suffix}") for key, part in value.items()}
     if isinstance(value, list):
         return [without_secrets(part, name) for part in value]
     if not isinstance(value, str) or not value or _VARIABLE.search(value):

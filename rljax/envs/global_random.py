@@ -26,6 +26,11 @@ class _PythonStream:
 _USERS = _in_use = _PythonStream()
 
 
+def give_back_random() -> None:
+    """Make `random` the user's again, so that no draw of theirs or a library's shifts an env's."""
+    _USERS.use()
+
+
 class GlobalRandom:
     """Each env has its own stream of `np.random`. Of `random` they share one, unless `apart`."""
 
@@ -52,7 +57,7 @@ class GlobalRandom:
         return random.getstate()
 
     def close(self) -> None:
-        _USERS.use()
+        give_back_random()
 
 
 @contextmanager

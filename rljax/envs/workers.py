@@ -80,6 +80,9 @@ class Workers(Host):
     def _through(self, method: Callable[..., Any], *arguments: Any) -> Any:
         try:
             return method(*arguments)
+        except KeyboardInterrupt:  # a second one, so a worker may be stuck
+            self._died = True
+            raise
         except (EOFError, ConnectionError):
             self._died = True
             for worker in self._pool.processes:

@@ -1,6 +1,7 @@
 """A digest of an object and of all the user's code and values that it can reach.
 
 Libraries count by name. Comments, layout, and code that nothing here refers to do not count.
+Runs store these digests, so a change to how they are made needs a new format.
 """
 
 import dataclasses
@@ -263,7 +264,7 @@ def _is_env(thing: Any) -> bool:
 
 def _library_name(thing: Any) -> str:
     """Without its module, which moves within a library from one release to the next."""
-    return f"{str(thing.__module__).partition('.')[0]}.{thing.__qualname__}"
+    return f"{str(thing.__module__).partition('.')[0].lstrip('_')}.{thing.__qualname__}"
 
 
 def _stable_repr(thing: Any) -> str:

@@ -27,7 +27,7 @@ def provenance(step: int) -> dict[str, Any]:
     return {
         "step": step,
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
-        "command": _command(),
+        "command": command(),
         "git_commit": commit,
         "git_dirty": commit and bool(_git("status", "--porcelain", "--untracked-files=no")),
         "device": f"{jax.default_backend()} ({jax.devices()[0].device_kind}, {platform.machine()})",
@@ -35,8 +35,8 @@ def provenance(step: int) -> dict[str, Any]:
     }
 
 
-def _command() -> str:
-    """A secret may follow its flag, or be the VALUE of NAME=VALUE, or lie within that."""
+def command() -> str:
+    """Without secrets. One may follow its flag, or be the VALUE of NAME=VALUE, or lie within that."""
     words = []
     for before, word in pairwise(["", *sys.argv]):
         name, equals, _ = word.partition("=")

@@ -43,7 +43,8 @@ class Member(NamedTuple):
     def parts(self) -> dict[str, Any]:
         agent, run = self.config
         of_env = {"env": run.env, "observation_function": run.observation_function}
-        return {"agent": agent, "network": agent.network, **of_env}
+        with_secrets = {"env_options": run.env_options, "network_options": agent.network_options}
+        return {"agent": agent, "network": agent.network, **of_env, **with_secrets}
 
 
 def run_session(
@@ -95,6 +96,8 @@ def run_session(
                     creates.config.unlink()
                 raise
             interruptions = stack.enter_context(deferred_signals())
+            for opened in filter(None, (trainer, evaluator)):  # where a second signal still ends it
+                stack.callback(opened.close)
             try:
                 try:
                     host.train(interruptions)

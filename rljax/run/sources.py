@@ -60,7 +60,7 @@ def _installed_from_a_folder() -> set[str]:
 
 
 def text_of(code: CodeType) -> str:
-    """Its source without comments and layout, which is the same on every Python.
+    """Its syntax, without comments and layout, which is the same on every Python.
 
     Where there is none, or the file has changed since it was imported, its bytecode stands in.
     """
@@ -69,7 +69,7 @@ def text_of(code: CodeType) -> str:
     codes, nodes = _compiled(lines)
     fitting = [node for node in nodes.get(code.co_firstlineno, ()) if _holds(node, code)]
     if code in codes and fitting:
-        return ast.unparse(fitting[-1])
+        return ascii(_syntax(fitting[-1]))
     return repr([_steps(inner) for inner in nested(code)])
 
 
@@ -103,6 +103,20 @@ def imports(code: CodeType) -> Iterator[tuple[str, tuple[str, ...]]]:
             if step.opname == "IMPORT_NAME":
                 level, names = (earlier.argval for earlier in steps[index - 2 : index])
                 yield "." * level + step.argval, names or ()
+
+
+def _syntax(node: Any) -> Any:
+    """Without the empty fields and texts, which differ from one Python to the next."""
+    if isinstance(node, ast.Constant):
+        return node.value
+    if isinstance(node, ast.JoinedStr):
+        return "f", [part for part in map(_syntax, node.values) if part != ""]
+    if isinstance(node, ast.AST):
+        fields = {
+            name: _syntax(part) for name, part in ast.iter_fields(node) if part not in (None, [])
+        }
+        return type(node).__name__, sorted(fields.items())
+    return list(map(_syntax, node)) if isinstance(node, list) else node
 
 
 def _instructions(code: CodeType) -> list[dis.Instruction]:

@@ -1,6 +1,8 @@
 """Rows of metrics for TensorBoard and Weights & Biases."""
 
 import os
+import shlex
+import sys
 import time
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -9,6 +11,7 @@ from statistics import fmean
 from typing import Any
 
 from rljax.errors import UsageError
+from rljax.run.provenance import command
 
 _MOST_SEEDS_APART = 8
 
@@ -66,6 +69,8 @@ class WeightsAndBiases:
         import wandb
 
         place: dict[str, Any] = {"dir": folder, "name": folder.resolve().name} if folder else {}
+        if command() != shlex.join(sys.argv):  # it would upload the arguments, secret and all
+            place["settings"] = wandb.Settings(x_disable_meta=True)
         try:
             self._run = wandb.init(
                 project=project, id=run_id, resume="allow", reinit="create_new", **place

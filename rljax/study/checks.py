@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Mapping
-from contextlib import ExitStack
 from typing import Any
 
 import jax
@@ -26,22 +25,20 @@ _ROW_BYTES = 32  # about what a step stores besides its frame
 
 
 class Checker:
-    """Nothing that it finds depends on the machine. `stack` stays open while it is used."""
+    """Nothing that it finds depends on the machine."""
 
-    def __init__(self, stack: ExitStack) -> None:
-        self._stack = stack
+    def __init__(self) -> None:
         self._identities: dict[str, Identity] = {}
         self._sources: dict[str, Source] = {}
         self._built: dict[str, tuple[Config, Source, int]] = {}
 
     def identity(self, config: Config) -> Identity:
-        """Ask before `checked`, whose trial of the env may leave traces in it."""
         (agent, run), stored = config, config.as_dict()
         objects = _ids(run.env, run.observation_function, *agent.replacements().values())
         names = *PARTS, "env_options", "network_options", "backend", "config_format"
         key = json.dumps([objects, [stored.get(name) for name in names]])
         if key not in self._identities:
-            self._identities[key] = self._stack.enter_context(identified(parts_of(config)))
+            self._identities[key] = Identity.of(parts_of(config))
         return self._identities[key]
 
     def checked(
@@ -57,13 +54,15 @@ class Checker:
         own_objects = _ids(run.env, run.observation_function)
         env = json.dumps([own_objects, [stored[name] for name in EnvOptions.model_fields]])
         if env not in self._sources:
-            self._sources[env] = Source(run)
+            with identified(parts_of(config)):
+                self._sources[env] = Source(run)
         source = self._sources[env]
         config = config.fitted_to(source, given)
         program = self._program(config, source, env)
         source.check_size(run.num_seeds * config.run.num_envs)
         if program not in self._built:
-            self._built[program] = config, source, _bytes_per_seed(config, source)
+            with identified(parts_of(config)):
+                self._built[program] = config, source, _bytes_per_seed(config, source)
         if run.warm_start is not None and not begun:  # since when that run may have gone
             like = self._weights(program)
             if after:

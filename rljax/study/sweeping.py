@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -113,9 +113,8 @@ def _study(
     path = user_path(out).resolve()
     if execution.ray:
         cluster.require_ray()
-    # On the CPU, so that a GPU's memory stays free for trials.
-    with jax.default_device(jax.devices("cpu")[0]), ExitStack() as stack:
-        planner = Planner(path, stack)
+    with jax.default_device(jax.devices("cpu")[0]):  # so that a GPU's memory stays free for trials
+        planner = Planner(path)
         chosen = pieces([trial for values in sweeps for trial in planner.trials(values, overrides)])
     numbers = range(len(chosen))
     if (index := execution.index) is not None:

@@ -1,7 +1,6 @@
 """From a sweep's settings to its trials, each checked."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -38,8 +37,8 @@ class Planner:
     sweep, and `overrides`.
     """
 
-    def __init__(self, out: Path, stack: ExitStack) -> None:
-        self._out, self._checker = out, Checker(stack)
+    def __init__(self, out: Path) -> None:
+        self._out, self._checker = out, Checker()
         self._taken: set[str] = set()
 
     def trials(self, settings: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[Trial]:

@@ -251,6 +251,13 @@ def test_global_generators_repeat_by_the_seed_and_stay_the_users():
     assert_array_equal(dice(backend="auto", num_workers=2), first)
 
 
+def test_a_callbacks_draws_do_not_shift_the_envs():
+    def values(*callbacks):
+        return train("dqn", Dice, total_steps=40, callbacks=callbacks).metrics[-1]["value"]
+
+    assert values() == values(lambda _: (random.random(), np.random.random()))
+
+
 class Plain(Dice):
     def __init__(self):
         Probe.__init__(self)

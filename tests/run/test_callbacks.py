@@ -85,10 +85,13 @@ def test_weights_and_biases_gets_the_rows_offline(tmp_path, monkeypatch):
         assert text.encode() in log.read_bytes()
 
     # After a kill, the steps since the last checkpoint come a second time.
+    monkeypatch.setattr(sys, "argv", ["rljax", "--env-options", "api_key=hunter2"])
     tracker = WeightsAndBiases("trial", {}, tmp_path, None)
     for step, loss in (640, 0.125), (320, 0.987654321):
         tracker.write([{"step": step, "seed": 0, "loss": loss}])
     kept = dict(tracker._run.summary)
     tracker.close()
     wandb.teardown()
+    (log,) = (tmp_path / "wandb").glob("offline-run-*/*.wandb")
+    assert b"hunter2" not in log.read_bytes()
     assert (kept["step"], kept["loss"]) == (320, 0.987654321)

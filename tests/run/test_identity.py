@@ -31,10 +31,20 @@ def unused():
     return 13
 """
 IDEA = '''
-import argparse, dataclasses, enum, functools, logging
+import argparse, dataclasses, enum, functools, logging, typing
 import gymnasium, jax, numpy as np
 import helpers
-from tests.probes import A, Probe
+
+A = np.zeros(2, np.float32)
+
+class Probe(gymnasium.Env):
+    observation_space, action_space = gymnasium.spaces.Box(0, 1, (2,)), gymnasium.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        return A, {}
+
+    def step(self, action):
+        return *self.move(action), {}
 
 PAY, PRICES, LOG = 3.0, np.array([17.0]), logging.getLogger("idea")
 ARGS = argparse.Namespace(bonus=19, total_steps=23)
@@ -45,6 +55,10 @@ class Mode(enum.Enum):
 @dataclasses.dataclass
 class Rules:
     costs: list = dataclasses.field(default_factory=lambda: [31])
+
+class Pair(typing.NamedTuple):
+    left: int
+    right: int = 79
 
 @functools.cache
 def cached():
@@ -62,7 +76,7 @@ class Env(Probe):
 
     def move(self, action, tip=53):
         from helpers import late
-        LOG.debug("%s", (Mode.EASY, Rules(), cached, jitted, late))  # a comment
+        LOG.debug(f"{'a':>{tip}} {[x for x in Pair(1)]}", (Mode.EASY, Rules(), cached, jitted, late))  # a comment
         return A, helpers.scaled(PAY) + ARGS.bonus + 0 * PRICES[0], True, False
 
 def make():
@@ -111,7 +125,7 @@ def digest(env):
 def test_any_edit_that_an_env_can_reach_is_noticed(env, edit):
     edit()
     before = digest(env)
-    numbers = "SCALE = 2", "11", "3.0", "17.0", "19", "29", "31", "37", "41", "43", "47", "53"
+    numbers = "SCALE = 2", "11", "3.0", "17.0", "19", "29", "31", "37", "41", "43", "47", "53", "79"
     own = {"idea:make": (), "idea:closure": ("59",)}.get(env, ("73",))
     for old in *numbers, *own:
         edit(old, f"{old}0" if "." not in old else f"{old}1")
@@ -132,12 +146,15 @@ def test_lambdas_on_one_line_are_told_apart_and_a_stale_import_is_not_its_file(e
     assert digest(edit("67", "68").first) != stale
 
 
-def test_another_process_finds_the_same_digest(edit, tmp_path):
+def test_a_digest_is_the_same_everywhere(edit, tmp_path):
     edit()
     code = "import idea, rljax.run.fingerprint as f; print(f.fingerprint(idea.by_id).digest)"
     code = f"import sys; sys.path.append({str(tmp_path)!r}); {code}"
     there = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert there.stdout.strip() == fingerprint(sys.modules["idea"].by_id).digest
+    # Stored runs hold such digests, so every Python and every later release must find this one.
+    assert (
+        there.stdout.strip() == fingerprint(sys.modules["idea"].by_id).digest == "4303a18750bbb4be"
+    )
 
 
 def test_the_arguments_of_a_librarys_objects_count():
@@ -191,6 +208,21 @@ def test_a_sweep_and_its_report_know_edited_code_too(edit, tmp_path):
     assert {row["env"] for row in rljax.results(tmp_path)} == {"idea:Idea1-v0"}
 
 
+def test_what_an_env_changes_in_itself_is_no_edit(tmp_path):
+    class Counted(Endless):
+        made = 0
+
+        def __init__(self):
+            super().__init__()
+            Counted.made += 1
+
+    agents = {"plain": rljax.DQN(), "doubled": rljax.DQN(loss=lambda standard: 2 * standard)}
+    study = rljax.compare(agents, [Counted], out=tmp_path, dry_run=True)
+    first, second = (json.loads((x / "identity.json").read_text()) for x in study.trials)
+    assert first["env"] == second["env"]
+    assert Counted.made > 0
+
+
 class Remote(Endless):
     def __init__(self, api_key, url, level):
         assert (api_key, url, level) == ("hunter2", "https://me:swordfish@example.org", "3")
@@ -210,6 +242,8 @@ def test_no_secret_is_stored_and_a_variable_is_part_of_the_env(tmp_path, monkeyp
     assert rljax.load(tmp_path).config["env_options"]["level"] == "${LEVEL}"
     assert main(["resume", str(tmp_path)]) == 2
     assert "needs the environment variable RLJAX_API_KEY" in capsys.readouterr().err
+    given = dict(option.split("=") for option in options)
+    assert train("dqn", Remote, env_options=given, total_steps=8).evaluate(1, max_steps=2).mean == 2
     monkeypatch.setenv("RLJAX_API_KEY", "hunter2")
     monkeypatch.setenv("RLJAX_URL_PASSWORD", "swordfish")
     assert main(["resume", str(tmp_path)]) == 0

@@ -135,7 +135,7 @@ def test_rows_survive_an_editor(resave, tmp_path):
 
 
 BLOCKS = """
-import os, signal, time, rljax
+import signal, sys, time, rljax
 from tests.probes import Endless
 signal.signal(signal.SIGINT, signal.default_int_handler)
 class Stuck(Endless):
@@ -148,18 +148,21 @@ class Stuck(Endless):
                 except KeyboardInterrupt:
                     pass
         return super().move(action)
-rljax.train("dqn", Stuck, num_envs=1, backend="gymnasium", progress=False)
+rljax.train("dqn", Stuck, num_envs=1, backend=sys.argv[1], progress=False)
 """
 
 
-def test_a_second_signal_ends_a_run_whose_env_blocks():
-    with subprocess.Popen([sys.executable, "-c", BLOCKS], stdout=subprocess.PIPE) as process:
+@pytest.mark.parametrize("backend", ["gymnasium", "gymnasium-async"])
+def test_a_second_signal_ends_a_run_whose_env_blocks(backend):
+    command = [sys.executable, "-c", BLOCKS, backend]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         try:
             assert process.stdout.readline() == b"stuck\n"
             for _ in range(2):
                 process.send_signal(signal.SIGINT)
                 time.sleep(0.2)
-            assert process.wait(60) == 130
+            assert process.wait(60) in (130, -signal.SIGINT)
+            assert process.stdout.read() == b"", "no worker is left to hold the pipe"
         finally:
             process.kill()
 
