@@ -22,6 +22,7 @@ class Row(NamedTuple):
     published: str = ""  # Z: RL Baselines3 Zoo, one evaluated run. C: CleanRL, training episodes.
     seeds: int = 5
     steps: int | None = None  # where fewer than the preset's
+    greedy: bool = False  # even if its policy is stochastic
 
 
 TABLES = {
@@ -46,8 +47,8 @@ TABLES = {
         Row("ddpg", "MountainCarContinuous-v0", 90, "93.5 Z"),
         Row("td3", "Pendulum-v1", -175, "-152 Z"),
         Row("sac", "Pendulum-v1", -175, "-157 Z"),
-        Row("sac", "LunarLanderContinuous-v3", published="260 Z", seeds=1),
-        Row("sac", "BipedalWalker-v3", seeds=1),
+        Row("sac", "LunarLanderContinuous-v3", published="260 Z", seeds=1, greedy=True),
+        Row("sac", "BipedalWalker-v3", seeds=1, greedy=True),
         Row("ppo", "CartPole-v1", 475, "500 Z, 490 C"),
         Row("ppo", "Acrobot-v1", -100, "-73.5 Z, -86.4 C"),
         Row("ppo", "Pendulum-v1", -200, "-172 Z"),
@@ -65,7 +66,7 @@ TABLES = {
         Row("pqn", "LunarLander-v3", seeds=3),
         Row("ppo", "BipedalWalker-v3", seeds=1),
         Row("td3", "Reacher-v4", seeds=1, steps=50_000),
-        Row("sac", "InvertedPendulum-v4", seeds=1, steps=30_000),
+        Row("sac", "InvertedPendulum-v4", seeds=1, steps=30_000, greedy=True),
         Row("ppo", "Walker2d-v4", published="2,288 C", seeds=1),
         Row("ppo", "HalfCheetah-v4", published="1,443 C", seeds=1),
     ],
@@ -97,6 +98,7 @@ def measure(row: Row, seed: int) -> tuple[int, list[float], float | None]:
     """The steps taken, each seed's score, and the target."""
     settings = {"seed": seed, "num_seeds": row.seeds, "eval_episodes": 100, "progress": False}
     budget = {"total_steps": row.steps} if row.steps else {}
+    settings |= {"eval_greedy": True} if row.greedy else {}
     run = rljax.train(row.agent, row.env, **settings, **budget)
     if row.agent != "tabular-q":
         return run.summary["steps"], run.summary["eval_returns"], row.target
@@ -122,7 +124,8 @@ def main() -> int:
         steps, scores, target = measure(row, arguments.seed)
         missed |= target is not None and median(scores) < target
         figures = ("" if x is None else f"{x:,.4g}" for x in (target, median(scores), min(scores)))
-        cells = row.agent, row.env, f"{steps:,}", str(row.seeds), *figures, row.published
+        agent = row.agent + ", greedy" * row.greedy
+        cells = agent, row.env, f"{steps:,}", str(row.seeds), *figures, row.published
         print("|", " | ".join(cells), "|", flush=True)
     return int(missed)
 

@@ -3,6 +3,7 @@
 import pickle
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec, module_from_spec
 from typing import Any
 
@@ -55,11 +56,13 @@ def _fields(spec: Any) -> str:
 def _as_shipped(package: str) -> dict[str, Any]:
     """The ids that a package registers. A user may have replaced them, so it registers again."""
     source: Any = find_spec("gymnasium.envs" if package == "gymnasium" else package)
+    if source is None:
+        return {}
+    import_module(source.name)  # now, or what its first import registers would be lost
     present = dict(gymnasium.registry)
     gymnasium.registry.clear()
     try:
-        if source:
-            source.loader.exec_module(module_from_spec(source))
+        source.loader.exec_module(module_from_spec(source))
         return dict(gymnasium.registry)
     finally:
         gymnasium.registry.clear()

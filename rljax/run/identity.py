@@ -50,8 +50,10 @@ class Identity(NamedTuple):
     def check(self, folder: RunFolder, config: Config) -> None:
         """Refuse to go on in a folder whose run was made with other code."""
         noted = read_digests(folder)
-        changed = [x for x in self.digests if x in noted and self.digests[x] not in noted[x]]
-        if changed := changed or ([] if noted else format_1.edited_parts(folder.path, config)):
+        changed = [x for x in self.digests | noted if self.digests.get(x) not in noted.get(x, ())]
+        if config.run.as_format_1 and not noted:
+            changed = format_1.edited_parts(folder.path, config)
+        if changed:
             raise UsageError(
                 f"The code of the {changed[0]} has changed since {folder.path.name} began, or a "
                 "value that it reads. Use a new name or folder, or if that makes no difference to "

@@ -36,15 +36,14 @@ def provenance(step: int) -> dict[str, Any]:
 
 
 def command() -> str:
-    """Without secrets. One may follow its flag, or be the VALUE of NAME=VALUE, or lie within that."""
+    """Without secrets, which may follow a flag, or be in the VALUE of NAME=VALUE."""
     words = []
     for before, word in pairwise(["", *sys.argv]):
         name, equals, _ = word.partition("=")
         if equals and any(map(looks_secret, re.findall(r"([\w.-]+)['\"]?\s*[=:]", word))):
             word = f"{name}=..."
-        words.append(
-            without_secrets(word, before if before.startswith("-") and "=" not in before else "")
-        )
+        flag = before if before.startswith("-") and "=" not in before else ""
+        words.append(without_secrets(word, flag))
     return shlex.join(words)
 
 

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 
 import rljax
 from rljax import UsageError
-from rljax.envs import EnvOptions, Source
+from rljax.envs import EnvOptions, Source, atari
 from tests.backends import drive
 from tests.harness import envpool_backends, train
 from tests.probes import A, Endless, Probe
@@ -20,6 +20,7 @@ from tests.probes import A, Endless, Probe
 
 @pytest.fixture
 def register():
+    atari.register_ids()
     before = dict(gymnasium.registry)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(gymnasium.logger, "warn", lambda *_: None)
@@ -34,6 +35,18 @@ def test_a_users_id_is_the_users_env(name, register):
     run = train("dqn", name, eval_episodes=1, total_steps=8)
     assert (run.summary["eval_returns"], run.config["frame_stack"]) == ([3], 1)
     assert run.config["env"] == f"tests.probes:{name}", "another process must not take envpool's"
+
+
+def test_a_run_does_not_go_on_with_another_env_of_its_id(register, tmp_path):
+    stock = gymnasium.spec("FrozenLake-v1")
+    train("tabular-q", stock.id, total_steps=8, out=tmp_path / "stock")
+    register(stock.id, stock.entry_point, kwargs={"is_slippery": False})
+    train("tabular-q", stock.id, total_steps=8, out=tmp_path / "mine")
+    with pytest.raises(UsageError, match="code of the env has changed"):
+        rljax.resume(tmp_path / "stock")
+    gymnasium.registry[stock.id] = stock
+    with pytest.raises(UsageError, match="code of the env has changed"):
+        rljax.resume(tmp_path / "mine")
 
 
 def test_a_librarys_env_with_other_arguments_is_the_users_too(register):

@@ -76,7 +76,8 @@ class Env(Probe):
 
     def move(self, action, tip=53):
         from helpers import late
-        LOG.debug(f"{'a':>{tip}} {[x for x in Pair(1)]}", (Mode.EASY, Rules(), cached, jitted, late))  # a comment
+        LOG.debug(f"{'a':>{tip}} {[x for x in Pair(1)]}",  # a comment
+                  (Mode.EASY, Rules(), cached, jitted, late))
         return A, helpers.scaled(PAY) + ARGS.bonus + 0 * PRICES[0], True, False
 
 def make():
