@@ -96,8 +96,10 @@ def run_session(
                     creates.config.unlink()
                 raise
             interruptions = stack.enter_context(deferred_signals())
-            for opened in filter(None, (trainer, evaluator)):  # where a second signal still ends it
-                stack.callback(opened.close)
+            # An env may block in closing too, so that happens while a second signal can end it.
+            stack.callback(trainer.close)
+            if evaluator:
+                stack.callback(evaluator.close)
             try:
                 try:
                     host.train(interruptions)

@@ -21,12 +21,10 @@ def is_users_module(name: str) -> bool:
     package = name.partition(".")[0]
     if package == "rljax":
         return False
-    if isinstance(module := sys.modules.get(name), ModuleType):
+    if isinstance(module := sys.modules.get(package), ModuleType):
         place = vars(module).get("__file__") or next(iter(vars(module).get("__path__", ())), None)
     else:
-        found = None if package in sys.modules or not package.isidentifier() else find_spec(package)
-        if package in sys.modules and package != name:
-            return is_users_module(package)
+        found = find_spec(package) if package.isidentifier() else None
         place = found.origin if found and found.has_location else None
     if place is None:
         return package not in sys.stdlib_module_names

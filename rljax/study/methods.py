@@ -1,9 +1,10 @@
 """What a report calls each cell of seeds, and their order."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from rljax.study.cells import ENV_CODE, Cell
+from rljax.run.identity import PARTS
+from rljax.study.cells import Cell
 from rljax.study.names import shown
 
 
@@ -15,12 +16,7 @@ def name_methods(cells: list[Cell]) -> None:
     for family, envs in families.items():
         varying = dict.fromkeys(name for rivals in envs.values() for name in _telling(rivals))
         members = [cell for rivals in envs.values() for cell in rivals]
-        # Unlike a preset's values, code does not change from one env to another by design.
-        for name in sorted({x for cell in members for x in cell.config if x.endswith(" code")}):
-            role = name.removesuffix(" code")
-            pairs = {(x.config.get(role), x.config[name]) for x in members if name in x.config}
-            if name != ENV_CODE and len(pairs) > len(dict(pairs)):
-                varying[name] = None
+        varying |= dict.fromkeys(_edited(members))
         of_envs = {name for cell in members for name in cell.variant}
         of_envs |= {f"env_options.{name}" for name in of_envs}
         for cell in members:
@@ -33,6 +29,15 @@ def name_methods(cells: list[Cell]) -> None:
         while (cell.method, cell.env) in seen:
             cell.method += "'"
         seen.add((cell.method, cell.env))
+
+
+def _edited(cells: list[Cell]) -> Iterator[str]:
+    """Settings such as `loss code`, where a part of one name has two digests, on whatever envs."""
+    for role in (role for role in PARTS if role != "env"):
+        name = f"{role} code"
+        digests = {(cell.config[role], cell.config[name]) for cell in cells if name in cell.config}
+        if len(digests) > len({part for part, _ in digests}):
+            yield name
 
 
 def _telling(rivals: list[Cell]) -> list[str]:

@@ -142,3 +142,12 @@ def test_the_atari_5_score_is_the_published_regression(tmp_path):
     (row,) = table(tmp_path, "atari-5")
     assert (row["method"], float(row["Atari-5 score"])) == ("dqn", pytest.approx(2.54, abs=0.005))
     assert float(row["Atari-5 score 95% low"]) < 2.54 < float(row["Atari-5 score 95% high"])
+
+
+def test_a_loss_that_was_edited_between_two_envs_is_two_methods(tmp_path):
+    for env, digest in ("CartPole-v1", "1111"), ("Acrobot-v1", "2222"):
+        write(tmp_path / env, [1], env=env, loss=lambda standard: standard)
+        (tmp_path / env / "identity.json").write_text(f'{{"loss": ["{digest}"]}}')
+    methods = {row["method"] for row in rljax.results(tmp_path)}
+    assert methods == {"dqn (loss code=1111)", "dqn (loss code=2222)"}
+    assert {row["method"] for row in rljax.results(tmp_path, same_code=True)} == {"dqn"}
