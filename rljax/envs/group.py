@@ -14,6 +14,7 @@ from rljax.envs.infos import Infos, selected
 from rljax.envs.interface import Outcome
 from rljax.envs.replies import Rules
 from rljax.envs.spec import fields
+from rljax.envs.wrappers import is_gymnasiums_own
 from rljax.errors import UsageError
 
 
@@ -32,6 +33,8 @@ class Group(Host):
             name = rules.spec.name
             raise UsageError(f"{name} returns the same env each time. It must make a new one.")
         self._envs, self._rules, self._name = envs, rules, rules.spec.name
+        # Swapping streams adds a fifteenth to a step of CartPole, which needs none.
+        self._may_draw = not is_gymnasiums_own(envs[0])
         self._seeds: list[int | None] = list(seeds)
         self._dtype = envs[0].action_space.dtype
         self._outcome = blank(rules.spec, len(envs))
@@ -46,6 +49,8 @@ class Group(Host):
             self._action = action.astype(self._dtype)
 
     def wait(self) -> tuple[Outcome, Infos]:
+        if not self._may_draw:
+            return self._advance()
         with self.random:
             return self._advance()
 
@@ -54,7 +59,8 @@ class Group(Host):
         infos: Infos = []
         for index, time in enumerate(self._times):
             logged: dict[str, Any] = {}
-            self.random.use(index)
+            if self._may_draw:
+                self.random.use(index)
             move = self._reset if time is None else self._step
             observation, reward, terminated, truncated, info = move(index, logged)
             for (path, field), buffer in self._parts:

@@ -32,6 +32,11 @@ def only_counts(layer: Any) -> bool:
     return type(layer) in _ONLY_COUNT or isinstance(layer, _MaskInInfo)
 
 
+def is_gymnasiums_own(env: gymnasium.Env) -> bool:
+    *outer, inner = layers(env)
+    return all(map(only_counts, outer)) and type(inner).__module__.startswith("gymnasium.envs.")
+
+
 def spaces_of(layer: Any) -> tuple[Space, Space]:
     """One env's observations and actions."""
     if isinstance(layer, VectorEnv):
