@@ -1,8 +1,12 @@
 """The errors that rljax raises on purpose."""
 
+import pickle
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
+
+# What pickling raises for an object that cannot be sent to another process.
+UNSENDABLE = pickle.PickleError, TypeError, RuntimeError, ValueError
 
 
 class UsageError(ValueError):

@@ -25,8 +25,8 @@ class Constructor:
 
     def __init__(self, options: EnvOptions) -> None:
         self.label, env = options.label, imported_env(options.env)
-        given, self.limit = options.constructor_options()
-        self.time_limit = TimeLimit(self.limit, "max_episode_steps") if self.limit else None
+        given, limit = options.constructor_options()
+        self.time_limit = TimeLimit(limit, "max_episode_steps") if limit else None
         self.ready = not (isinstance(env, str) or callable(env))
         if isinstance(env, gymnasium.Env) and not isinstance(env, VectorEnv):
             raise UsageError(
@@ -37,9 +37,9 @@ class Constructor:
         function = self._make
         if isinstance(env, str):
             spec = gymnasium.spec(env)
-            function, self.limit = _entry_point(spec), self.limit or spec.max_episode_steps
-            if self.limit and not self.time_limit:
-                self.time_limit = TimeLimit(self.limit, "its registration")
+            function = _entry_point(spec)
+            if spec.max_episode_steps and not limit:
+                self.time_limit = TimeLimit(spec.max_episode_steps, "its registration")
             # Its wrappers would hide a wrong step behind their own failure to unpack it.
             bare = {"max_episode_steps": -1, "disable_env_checker": True}
             self._make = partial(gymnasium.make, replace(spec, entry_point=function), **bare)
@@ -58,6 +58,10 @@ class Constructor:
             except TypeError as error:
                 self.refuse_left_over()
                 raise UsageError(f"Cannot make {self.label} from env_options: {error}.") from None
+
+    @property
+    def limit(self) -> int | None:
+        return self.time_limit.steps if self.time_limit else None
 
     def __call__(self, render: bool = False) -> Any:
         drawn = {"render_mode": "rgb_array"} if render and self._renders else {}

@@ -1,6 +1,5 @@
 """From a Gymnasium env or vector env to a recipe for batches of it."""
 
-import pickle
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -22,7 +21,7 @@ from rljax.envs.interface import Recipe, Simulators, TimeLimit, Use
 from rljax.envs.options import EnvOptions
 from rljax.envs.spaces import spec_from_spaces
 from rljax.envs.workers import Workers
-from rljax.errors import UsageError
+from rljax.errors import UNSENDABLE, UsageError
 from rljax.machine import usable_cores
 
 _SLOW_SECONDS = 300e-6  # a step that takes longer pays for the trip to a worker and back
@@ -165,7 +164,7 @@ class _Maker:
             return "it is a vector env already"
         try:
             cloudpickle.dumps(self._constructor)
-        except (pickle.PickleError, TypeError, RuntimeError, ValueError) as error:
+        except UNSENDABLE as error:
             return str(error)
         return None
 

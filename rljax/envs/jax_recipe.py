@@ -1,6 +1,6 @@
 """From an env with gymnax's interface to a recipe. Nothing here imports gymnax."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -41,18 +41,8 @@ def jax_recipe(made: Any, constructor: Constructor, options: EnvOptions) -> Reci
     observations = _space(name, env.env.observation_space(env.params))
     spec = spec_from_spaces(name, observations, actions, {}, options.mask_keys)
     info = env.checked_info(spec)
-    in_info = next((key for key in options.mask_keys if key in info), None)
-    if in_info and not (spec.mask or isinstance(kind, ContinuousActions)):
-        raise UsageError(
-            f"{name} has its {in_info} in the info, which a JAX env's reset does not return. "
-            "Put it in a dict of observations, or turn action_mask off."
-        )
-    for method in (key for key in options.mask_keys if key.endswith("()")):
-        if hasattr(inner, method[:-2]) and not (spec.mask or isinstance(kind, ContinuousActions)):
-            raise UsageError(
-                f"{name} has a method {method}, which rljax does not call on a JAX env. "
-                "Put its result in a dict of observations, or turn action_mask off."
-            )
+    if not (spec.mask or isinstance(kind, ContinuousActions)):
+        _refuse_mask_elsewhere(name, inner, info, options.mask_keys)
     refuse_missing(name, options.log_info, list(info))
 
     def make(seeds: Any, use: Any) -> JaxEnvs:
@@ -60,8 +50,24 @@ def jax_recipe(made: Any, constructor: Constructor, options: EnvOptions) -> Reci
         logged = () if use.evaluating else options.log_info
         return JaxEnvs(env, spec, seeds, limit, options.action_repeat, logged)
 
-    recipe = Recipe(spec, "jax", make, env.limit, info_keys=tuple(info), max_envs=MAX_JAX_ENVS)
-    return replace(recipe, layers=(type(inner),))
+    keys, layers = tuple(info), (type(inner),)
+    return Recipe(
+        spec, "jax", make, env.limit, info_keys=keys, layers=layers, max_envs=MAX_JAX_ENVS
+    )
+
+
+def _refuse_mask_elsewhere(name: str, env: Any, info: dict[str, Any], keys: Sequence[str]) -> None:
+    for key in keys:
+        if key in info:
+            raise UsageError(
+                f"{name} has its {key} in the info, which a JAX env's reset does not return. "
+                "Put it in a dict of observations, or turn action_mask off."
+            )
+        if key.endswith("()") and hasattr(env, key.removesuffix("()")):
+            raise UsageError(
+                f"{name} has a method {key}, which rljax does not call on a JAX env. "
+                "Put its result in a dict of observations, or turn action_mask off."
+            )
 
 
 def _space(name: str, space: Any) -> Space:

@@ -10,6 +10,8 @@ from typing import Any
 import cloudpickle
 import gymnasium
 
+from rljax.errors import UNSENDABLE
+
 # The packages whose envs envpool has written again in C++, under the same ids.
 _REIMPLEMENTED = "ale_py", "gymnasium", "gymnasium_robotics", "highway_env", "minigrid"
 
@@ -36,7 +38,7 @@ def users_specs() -> dict[str, bytes]:
     """What another process must add to its registry, to know the ids that this one does."""
     specs = {}
     for name in filter(is_users_id, list(gymnasium.registry)):
-        with suppress(pickle.PickleError, TypeError, RuntimeError, ValueError):  # it may be unused
+        with suppress(*UNSENDABLE):  # it may be unused
             specs[name] = cloudpickle.dumps(gymnasium.registry[name])
     return specs
 

@@ -19,7 +19,7 @@ import jax
 import numpy as np
 
 from rljax.envs.registry import add_specs, users_specs
-from rljax.errors import UsageError
+from rljax.errors import UNSENDABLE, UsageError
 from rljax.machine import usable_cores
 from rljax.run.memory import available_bytes, total_bytes
 from rljax.study.pieces import Piece, is_finished, note_error, noted_error, run_piece
@@ -59,7 +59,7 @@ def check_fits_here(trials: Sequence[Trial]) -> None:
 
 
 def can_be_sent(pieces: Sequence[Piece]) -> bool:
-    with suppress(pickle.PickleError, TypeError, RuntimeError, ValueError):
+    with suppress(*UNSENDABLE):
         return all(cloudpickle.dumps(piece) for piece in pieces)
     return False
 
