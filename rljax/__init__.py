@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         Reinforce,
         TabularQ,
     )
+    from rljax.reports import report, results
     from rljax.run import (
         Evaluation,
         Inspection,
@@ -33,9 +34,9 @@ if TYPE_CHECKING:
         resume,
         train,
     )
-    from rljax.study import Study, compare, report, results, sweep
+    from rljax.sweeps import Study, compare, sweep
 
-_STUDY = "Study", "compare", "report", "results", "sweep"
+_PACKAGES = "agents", "run", "reports", "sweeps"  # each imports those before it
 __all__ = [
     "A2C",
     "C51",
@@ -77,10 +78,8 @@ def __getattr__(name: str) -> Any:
         return import_module(f"rljax.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'rljax' has no attribute {name!r}")
-    if name in _STUDY:
-        return getattr(import_module("rljax.study"), name)
-    agents = import_module("rljax.agents")
-    return getattr(agents if name in agents.__all__ else import_module("rljax.run"), name)
+    packages = (import_module(f"rljax.{package}") for package in _PACKAGES)
+    return next(getattr(package, name) for package in packages if name in package.__all__)
 
 
 def __dir__() -> list[str]:

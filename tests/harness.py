@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import rljax
-from rljax.run.config import Config
-from rljax.run.trainer import Trainer
+from rljax.config.resolving import Config
+from rljax.run.compiled_loop import Trainer
 
 _REPLAY = {"learning_starts": 16, "batch_size": 32, "steps_per_update": 1, "n_step": 1, "tau": 0.1}
 _ROLLOUT = {"rollout_steps": 4, "num_minibatches": 2, "num_epochs": 4}

@@ -5,7 +5,7 @@ import pytest
 
 from rljax import exploration, losses, networks, replay
 from rljax.agents import AGENTS
-from rljax.run.run_options import RunOptions
+from rljax.config.run_options import RunOptions
 
 ROOT = Path(__file__).parents[1]
 PAGES = {

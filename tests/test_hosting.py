@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import rljax
-from rljax.run import display
+from rljax.run.logs import display
 from tests.harness import assert_trees_equal, small
 
 

@@ -1,21 +1,21 @@
 """The algorithms, and the parts for writing one. Options build an `Agent`."""
 
 from rljax.agents.a2c import A2C, Reinforce
-from rljax.agents.agent import Agent, Cadence, Memory, Task
-from rljax.agents.agent_options import AgentOptions
-from rljax.agents.architecture import require_actions, torso
 from rljax.agents.c51 import C51, Rainbow
 from rljax.agents.dqn import DQN
 from rljax.agents.iqn import IQN
-from rljax.agents.objective import Bound, Objective
-from rljax.agents.off_policy import ReplayOptions
-from rljax.agents.optimizer import Optimizer
 from rljax.agents.ppo import PPO
 from rljax.agents.pqn import PQN
 from rljax.agents.qrdqn import QRDQN
 from rljax.agents.sac import SAC
 from rljax.agents.tabular_q import TabularQ
 from rljax.agents.td3 import DDPG, TD3
+from rljax.learning.agent import Agent, Cadence, Memory, Task
+from rljax.learning.agent_options import AgentOptions
+from rljax.learning.architecture import require_actions, torso
+from rljax.learning.families.replay_options import ReplayOptions
+from rljax.learning.objective import Bound, Objective
+from rljax.learning.optimizer import Optimizer
 
 AGENTS: dict[str, type[AgentOptions]] = {
     agent.name: agent

@@ -9,10 +9,10 @@ from jax import Array
 from pydantic import Field
 
 from rljax import losses
-from rljax.agents.agent import Task
-from rljax.agents.objective import Bound
-from rljax.agents.q_replay import ReplayQ
 from rljax.errors import UsageError
+from rljax.learning.agent import Task
+from rljax.learning.families.q_replay import ReplayQ
+from rljax.learning.objective import Bound
 from rljax.networks import CategoricalHead
 from rljax.options import Count, Real
 from rljax.replay import Transition

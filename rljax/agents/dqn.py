@@ -6,9 +6,9 @@ from typing import Any
 from jax import Array
 
 from rljax import losses
-from rljax.agents.agent import Task
-from rljax.agents.objective import Bound
-from rljax.agents.q_replay import ReplayQ
+from rljax.learning.agent import Task
+from rljax.learning.families.q_replay import ReplayQ
+from rljax.learning.objective import Bound
 from rljax.networks import QHead
 from rljax.options import Positive, Proportion
 from rljax.replay import Transition, legal_actions

@@ -7,12 +7,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from rljax import losses
-from rljax.agents.agent import Task
-from rljax.agents.architecture import AFTER_CUSTOM_NETWORK, dense_layers, require_actions, torso
-from rljax.agents.objective import Bound
-from rljax.agents.q_replay import ReplayQ
 from rljax.agents.qrdqn import Quantiles
 from rljax.envs import DiscreteActions
+from rljax.learning.agent import Task
+from rljax.learning.architecture import AFTER_CUSTOM_NETWORK, dense_layers, require_actions, torso
+from rljax.learning.families.q_replay import ReplayQ
+from rljax.learning.objective import Bound
 from rljax.networks import ImplicitQuantileHead, Network
 from rljax.options import Positive
 from rljax.replay import Transition

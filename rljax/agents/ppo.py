@@ -8,12 +8,12 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from rljax import losses
-from rljax.agents import moments
-from rljax.agents.agent import Agent, Memory, Metrics, Task
-from rljax.agents.objective import Bound, Objective, joined, prefixed
-from rljax.agents.on_policy import at_first_round
-from rljax.agents.optimizer import Optimizer
-from rljax.agents.ppo_options import PolicyGradientOptions
+from rljax.learning import moments
+from rljax.learning.agent import Agent, Memory, Metrics, Task
+from rljax.learning.families.ppo_options import PolicyGradientOptions
+from rljax.learning.families.rollout_options import at_first_round
+from rljax.learning.objective import Bound, Objective, joined, prefixed
+from rljax.learning.optimizer import Optimizer
 from rljax.replay import Ring, Transition, legal_actions, transitions_at
 
 

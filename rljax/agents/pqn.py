@@ -8,13 +8,13 @@ import optax
 from jax import Array, lax
 
 from rljax import losses
-from rljax.agents.agent import Agent, Metrics, Task
-from rljax.agents.architecture import require_actions, torso
-from rljax.agents.objective import Bound, Objective
-from rljax.agents.on_policy import RolloutOptions, at_first_round
-from rljax.agents.optimizer import Optimizer
-from rljax.agents.value_based import QOptions, greedy_policy_and_value, state_value
 from rljax.envs import DiscreteActions
+from rljax.learning.agent import Agent, Metrics, Task
+from rljax.learning.architecture import require_actions, torso
+from rljax.learning.families.q_values import QOptions, greedy_policy_and_value, state_value
+from rljax.learning.families.rollout_options import RolloutOptions, at_first_round
+from rljax.learning.objective import Bound, Objective
+from rljax.learning.optimizer import Optimizer
 from rljax.networks import Network, QHead
 from rljax.options import Positive, Proportion
 from rljax.replay import Ring, legal_actions, transitions_at

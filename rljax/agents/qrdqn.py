@@ -6,8 +6,8 @@ from jax import Array
 from pydantic import Field
 
 from rljax import losses
-from rljax.agents.objective import Bound
-from rljax.agents.q_replay import ReplayQ
+from rljax.learning.families.q_replay import ReplayQ
+from rljax.learning.objective import Bound
 from rljax.networks import QuantileHead
 from rljax.options import Count, Positive
 from rljax.replay import Transition

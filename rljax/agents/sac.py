@@ -11,11 +11,11 @@ import optax
 from jax import Array
 
 from rljax import losses
-from rljax.agents.actor_critic import ActorCritic, ActorCriticOptions, Learner
-from rljax.agents.agent import Agent, Metrics, Task
-from rljax.agents.architecture import require_actions
-from rljax.agents.objective import Bound, joined
 from rljax.envs import ContinuousActions
+from rljax.learning.agent import Agent, Metrics, Task
+from rljax.learning.architecture import require_actions
+from rljax.learning.families.critics import ActorCritic, ActorCriticOptions, Learner
+from rljax.learning.objective import Bound, joined
 from rljax.networks import GaussianHead
 from rljax.options import Positive, Real
 from rljax.replay import Ring

@@ -11,13 +11,13 @@ from jax import Array
 from pydantic import Field
 
 from rljax import losses
-from rljax.agents.agent import Agent, Cadence, Metrics, Task
-from rljax.agents.architecture import require_actions
-from rljax.agents.optimizer import learning_rate_schedule
-from rljax.agents.value_based import QOptions, greedy_policy_and_value, state_value
 from rljax.envs import DiscreteActions, EnvSpec
 from rljax.envs.spec import describe, fields
 from rljax.errors import UsageError
+from rljax.learning.agent import Agent, Cadence, Metrics, Task
+from rljax.learning.architecture import require_actions
+from rljax.learning.families.q_values import QOptions, greedy_policy_and_value, state_value
+from rljax.learning.optimizer import learning_rate_schedule
 from rljax.options import Proportion, Real
 from rljax.replay import Ring, legal_actions, transitions_at, unmasked
 

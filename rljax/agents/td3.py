@@ -11,11 +11,11 @@ from jax import Array, lax
 from pydantic import Field
 
 from rljax import losses
-from rljax.agents.actor_critic import ActorCritic, ActorCriticOptions, Learner
-from rljax.agents.agent import Agent, Cadence, Metrics, Task
-from rljax.agents.objective import joined
-from rljax.agents.off_policy import split_batches
 from rljax.exploration import gaussian, ornstein_uhlenbeck
+from rljax.learning.agent import Agent, Cadence, Metrics, Task
+from rljax.learning.families.critics import ActorCritic, ActorCriticOptions, Learner
+from rljax.learning.families.replay_options import split_batches
+from rljax.learning.objective import joined
 from rljax.networks import DeterministicHead
 from rljax.options import Count, NonNegative, Proportion
 from rljax.replay import Ring, Transition

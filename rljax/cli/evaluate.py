@@ -8,7 +8,7 @@ from rich.console import Console
 
 from rljax.cli.flags import Parser
 from rljax.run import load
-from rljax.run.display import evaluation_table
+from rljax.run.logs.display import evaluation_table
 
 _DESCRIPTION = "Play episodes with each seed of a stored run."
 

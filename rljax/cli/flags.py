@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
+from rljax.config.config_file import parse_yaml
 from rljax.errors import UsageError, did_you_mean
 from rljax.options import Options
-from rljax.run.config_file import parse_yaml
 
 SAME_CODE = "Vouch that the edits to your own code since the runs began make no difference."
 

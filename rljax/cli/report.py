@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from rljax.cli.flags import SAME_CODE, Parser
-from rljax.study import report
-from rljax.study.reporting import FORMATS
+from rljax.reports import report
+from rljax.reports.reporting import FORMATS
 
 _DESCRIPTION = "Write one HTML page with the curves, statistics and tables of some runs."
 

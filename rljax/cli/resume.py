@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from rljax.cli.flags import SAME_CODE, Parser
+from rljax.config.run_options import RunOptions
 from rljax.run import resume
-from rljax.run.run_options import RunOptions
-from rljax.run.training import CHANGEABLE
+from rljax.run.commands import CHANGEABLE
 
 _DESCRIPTION = "Go on with a run from its newest checkpoint. A higher --total-steps extends it."
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rljax.cli.flags import Pairs, Parser
+from rljax.config.run_options import RunOptions
 from rljax.errors import UsageError
-from rljax.run.run_options import RunOptions
-from rljax.study import sweep
-from rljax.study.sweeping import Execution
+from rljax.sweeps import sweep
+from rljax.sweeps.sweeping import Execution
 
 _DESCRIPTION = """\
 Run the trials of a sweep file, each in a folder of its own. Running it again skips those that have

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from rljax.agents import AGENTS
 from rljax.cli.flags import Parser, text_or_none
+from rljax.config.config_file import read_config
+from rljax.config.resolving import Config, agent_named, agent_option_names, merge
+from rljax.config.run_options import RunOptions
 from rljax.errors import UsageError
 from rljax.run import train
-from rljax.run.config import Config, agent_named, agent_option_names, merge
-from rljax.run.config_file import read_config
-from rljax.run.run_options import RunOptions
 
 _DESCRIPTION = f"""\
 Train AGENT: one of {", ".join(AGENTS)}, or module:name of your own.

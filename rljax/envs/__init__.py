@@ -1,11 +1,16 @@
 """Batches of envs behind one interface, for use inside a compiled program."""
 
-from rljax.envs.actions import Actions, ContinuousActions, DiscreteActions, MultiDiscreteActions
+from rljax.envs.action_spaces import (
+    Actions,
+    ContinuousActions,
+    DiscreteActions,
+    MultiDiscreteActions,
+)
 from rljax.envs.batch import Envs, Handle, Score, TimeStep
+from rljax.envs.env_options import EnvOptions
+from rljax.envs.factory import Source
 from rljax.envs.lookup import preset_keys, stored_name
-from rljax.envs.options import EnvOptions
-from rljax.envs.perception import Perception
-from rljax.envs.source import Source
+from rljax.envs.preprocessing import Perception
 from rljax.envs.spec import EnvSpec, Field
 
 __all__ = [

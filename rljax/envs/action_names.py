@@ -6,7 +6,7 @@ from dataclasses import replace
 from enum import EnumType
 from typing import Any
 
-from rljax.envs.actions import DiscreteActions
+from rljax.envs.action_spaces import DiscreteActions
 from rljax.envs.spec import EnvSpec
 from rljax.errors import UsageError, did_you_mean
 

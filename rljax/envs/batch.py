@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from rljax.envs.env_options import EnvOptions
 from rljax.envs.interface import Simulators
 from rljax.envs.keys import advance_key, first_keys
-from rljax.envs.options import EnvOptions
-from rljax.envs.perception import Perception
+from rljax.envs.preprocessing import Perception
 from rljax.envs.spec import Field
 from rljax.errors import EnvError
 from rljax.replay import unmasked

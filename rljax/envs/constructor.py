@@ -11,8 +11,8 @@ import gymnasium
 from gymnasium.envs.registration import load_env_creator
 from gymnasium.vector import VectorEnv
 
+from rljax.envs.env_options import EnvOptions
 from rljax.envs.interface import TimeLimit
-from rljax.envs.options import EnvOptions
 from rljax.errors import UsageError, did_you_mean
 from rljax.options import refuse_unknown
 from rljax.references import import_users_module, imported

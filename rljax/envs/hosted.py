@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from rljax.envs.actions import ContinuousActions
+from rljax.envs.action_spaces import ContinuousActions
 from rljax.envs.infos import Infos
 from rljax.envs.interface import Outcome, Simulators
 from rljax.envs.spec import EnvSpec

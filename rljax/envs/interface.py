@@ -10,8 +10,8 @@ import numpy as np
 from jax import Array
 
 from rljax.envs.callbacks import Callbacks
+from rljax.envs.env_options import Backend
 from rljax.envs.infos import InfoLog
-from rljax.envs.options import Backend
 from rljax.envs.spec import EnvSpec
 
 MAX_ENVS = 65_536

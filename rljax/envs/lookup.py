@@ -3,15 +3,15 @@
 import gymnasium
 from gymnasium.vector import VectorEnv
 
-from rljax.envs import atari
 from rljax.envs.constructor import Constructor
-from rljax.envs.envpool_recipe import envpool_family, envpool_ids, envpool_recipe
-from rljax.envs.global_random import seeded
-from rljax.envs.gymnasium_recipe import gymnasium_recipe
+from rljax.envs.env_options import EnvOptions
+from rljax.envs.envpool import atari
+from rljax.envs.envpool.envpool_backend import envpool_family, envpool_ids, envpool_recipe
+from rljax.envs.gymnasium.global_random import seeded
+from rljax.envs.gymnasium.gymnasium_backend import gymnasium_recipe
+from rljax.envs.gymnasium.registry import entry_module, is_users_id
 from rljax.envs.interface import Recipe
-from rljax.envs.jax_recipe import is_jax_env, jax_recipe
-from rljax.envs.options import EnvOptions
-from rljax.envs.registry import entry_module, is_users_id
+from rljax.envs.jax.jax_backend import is_jax_env, jax_recipe
 from rljax.errors import UsageError, did_you_mean
 
 _POOLS = "envpool", "envpool-callback"

@@ -8,7 +8,12 @@ import jax
 import numpy as np
 from gymnasium import Space, spaces
 
-from rljax.envs.actions import Actions, ContinuousActions, DiscreteActions, MultiDiscreteActions
+from rljax.envs.action_spaces import (
+    Actions,
+    ContinuousActions,
+    DiscreteActions,
+    MultiDiscreteActions,
+)
 from rljax.envs.spec import EnvSpec, Field, Frame
 from rljax.errors import UsageError
 

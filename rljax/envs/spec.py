@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from typing_extensions import TypeAliasType
 
-from rljax.envs.actions import Actions, ContinuousActions
+from rljax.envs.action_spaces import Actions, ContinuousActions
 from rljax.replay import Masked
 
 MASK_KEY = "action_mask"

@@ -3,8 +3,8 @@
 from rljax.loop.acting import Actor, weight_shapes
 from rljax.loop.compiling import compile_program, kind_for
 from rljax.loop.episodes import Episodes
-from rljax.loop.evaluation import EvaluationLoop, EvaluationState
-from rljax.loop.training import NEVER, LoopState, TrainingLoop, widened
+from rljax.loop.evaluation_loop import EvaluationLoop, EvaluationState
+from rljax.loop.training_loop import NEVER, LoopState, TrainingLoop, widened
 
 __all__ = [
     "NEVER",

@@ -7,8 +7,8 @@ import jax
 from jax import Array
 
 from rljax.agents import AgentOptions, Task
-from rljax.agents.normalizer import Normalizer
 from rljax.errors import UsageError
+from rljax.learning.normalizer import Normalizer
 
 
 class Actor(NamedTuple):

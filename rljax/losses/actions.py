@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from rljax.losses.compiling import compiled
+from rljax.losses.jitting import compiled
 from rljax.shapes import check_shapes
 
 

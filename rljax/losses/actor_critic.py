@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from rljax.losses.compiling import compiled
+from rljax.losses.jitting import compiled
 from rljax.losses.regression import l2_loss
 from rljax.shapes import check_shapes, check_shapes_or_scalars
 

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from rljax.losses import actions
-from rljax.losses.compiling import compiled
+from rljax.losses.jitting import compiled
 from rljax.shapes import check_shapes, check_shapes_or_shared
 
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2

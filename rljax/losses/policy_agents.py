@@ -9,7 +9,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from rljax.losses import actor_critic
-from rljax.losses.compiling import compiled
+from rljax.losses.jitting import compiled
 from rljax.losses.policy_gradients import clipped_surrogate_pg_loss, clipped_value_loss
 from rljax.losses.regression import l2_loss
 from rljax.losses.value import td_learning

@@ -4,8 +4,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from rljax.losses.compiling import compiled, held
 from rljax.losses.distributions import softmax_entropy, softmax_log_prob
+from rljax.losses.jitting import compiled, held
 from rljax.losses.regression import l2_loss
 from rljax.shapes import check_shapes, check_shapes_or_scalars
 

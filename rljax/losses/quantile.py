@@ -11,7 +11,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from rljax.losses import actions
-from rljax.losses.compiling import compiled, held
+from rljax.losses.jitting import compiled, held
 from rljax.losses.regression import huber_loss
 from rljax.shapes import check_axes, check_shapes, check_shapes_or_scalars, check_shapes_or_shared
 

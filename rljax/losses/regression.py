@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from rljax.losses.compiling import compiled
+from rljax.losses.jitting import compiled
 from rljax.shapes import check_shapes, check_shapes_or_scalars
 
 

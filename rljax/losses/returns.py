@@ -10,7 +10,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from rljax.losses import actions
-from rljax.losses.compiling import compiled, held
+from rljax.losses.jitting import compiled, held
 from rljax.shapes import check_shapes, check_shapes_or_scalars
 
 

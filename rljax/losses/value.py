@@ -6,7 +6,7 @@ from jax.typing import ArrayLike
 
 from rljax.losses import actions
 from rljax.losses.actions import select
-from rljax.losses.compiling import compiled, held
+from rljax.losses.jitting import compiled, held
 from rljax.shapes import check_shapes, check_shapes_or_scalars
 
 

@@ -10,7 +10,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from rljax.losses import categorical, quantile, returns, value
-from rljax.losses.compiling import compiled
+from rljax.losses.jitting import compiled
 from rljax.losses.regression import huber_loss, l2_loss
 from rljax.shapes import check_axes, check_shapes, check_shapes_or_scalars, check_shapes_or_shared
 

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from rljax.run.trees import filled, named
+from rljax.trees import filled, named
 
 
 @dataclass

@@ -14,20 +14,20 @@ import jax.numpy as jnp
 import numpy as np
 
 from rljax.agents import AGENTS
-from rljax.agents.policy_network import softmax_of
+from rljax.config.presets import family_values
+from rljax.config.resolving import Config, merge
 from rljax.envs import ContinuousActions, DiscreteActions, EnvOptions, EnvSpec, Source, preset_keys
 from rljax.envs.interface import NO_LIMIT
 from rljax.envs.spec import describe
 from rljax.errors import UsageError
+from rljax.files import user_path
+from rljax.learning.families.policy_network import softmax_of
 from rljax.loop import Actor, EvaluationLoop, compile_program
+from rljax.loop.env_seeds import EVALUATION, env_seeds
+from rljax.loop.pacing import Pace
+from rljax.policy.pictures import draw_moment
+from rljax.policy.video import Moment, play, write_video
 from rljax.replay import legal_actions
-from rljax.run.chunks import Pace
-from rljax.run.config import Config, merge
-from rljax.run.env_seeds import EVALUATION, env_seeds
-from rljax.run.files import user_path
-from rljax.run.pictures import draw_moment
-from rljax.run.presets import family_values
-from rljax.run.video import Moment, play, write_video
 
 _EPISODES, _SECONDS = 100, 2.0  # the random run stops at the first of these
 _VIDEO_STEPS, _VIDEO_SECONDS = 1_000, 20.0

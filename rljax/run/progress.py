@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from rljax.errors import UsageError
 from rljax.loop import LoopState
-from rljax.run.metrics import Episode
+from rljax.run.logs.metrics import Episode
 
 
 @dataclass

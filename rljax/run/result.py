@@ -13,23 +13,23 @@ import jax
 from pydantic import Field
 
 from rljax.agents import AgentOptions
+from rljax.config.resolving import check_same_spaces
+from rljax.config.run_options import RunOptions
 from rljax.envs import EnvSpec, Source
 from rljax.errors import UsageError
+from rljax.files import refusing_unwritable, user_path
+from rljax.loop.env_seeds import EVALUATION, SAMPLING, env_seeds
 from rljax.options import Count, Options, SmallCount, Whole
-from rljax.run.config import check_same_spaces
-from rljax.run.env_seeds import EVALUATION, SAMPLING, env_seeds
-from rljax.run.evaluation import Evaluation, Evaluator
-from rljax.run.exporter import Exporter
-from rljax.run.files import refusing_unwritable, user_path
-from rljax.run.folder import RunFolder
-from rljax.run.identity import identified, parts_of_env, read_digests
-from rljax.run.policy import Policy
-from rljax.run.policy_file import Functions, PolicyFile, own_parts, rebuilt, spec_from_data
-from rljax.run.programs import Programs
-from rljax.run.run_options import RunOptions
+from rljax.policy.evaluation import Evaluation, Evaluator
+from rljax.policy.exporter import Exporter
+from rljax.policy.policy import Policy
+from rljax.policy.policy_file import Functions, PolicyFile, own_parts, rebuilt, spec_from_data
+from rljax.policy.programs import Programs
+from rljax.policy.video import play, write_video
 from rljax.run.signals import deferred_signals
-from rljax.run.status import status
-from rljax.run.video import play, write_video
+from rljax.storage.folder import RunFolder
+from rljax.storage.identity import identified, parts_of_env, read_digests
+from rljax.storage.status import status
 
 Which = Literal["last", "best"]
 

@@ -8,27 +8,27 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from rljax.config.resolving import Config
 from rljax.envs import Source
 from rljax.errors import ResultWarning, TrainingError, UsageError
 from rljax.loop import Actor
-from rljax.run.checkpoints import Checkpoint
-from rljax.run.config import Config
-from rljax.run.display import Display
-from rljax.run.evaluation import Evaluator
-from rljax.run.exporter import Exporter
-from rljax.run.folder import RunFolder
-from rljax.run.host import Host, Share
-from rljax.run.identity import Identity
-from rljax.run.metrics import refuse_taken_names
-from rljax.run.policy_file import perceiver
+from rljax.policy.evaluation import Evaluator
+from rljax.policy.exporter import Exporter
+from rljax.policy.policy_file import perceiver
+from rljax.run.compiled_loop import Failure, Trainer
+from rljax.run.driver import Host, Share
+from rljax.run.logs.display import Display
+from rljax.run.logs.metrics import refuse_taken_names
+from rljax.run.logs.recorder import Recorder
+from rljax.run.logs.trackers import require_wandb
 from rljax.run.progress import Callback
-from rljax.run.recorder import Recorder
 from rljax.run.result import Run
 from rljax.run.signals import deferred_signals
-from rljax.run.status import divergences
-from rljax.run.trackers import require_wandb
-from rljax.run.trainer import Failure, Trainer
 from rljax.run.warm_start import warm_weights
+from rljax.storage.checkpoints import Checkpoint
+from rljax.storage.folder import RunFolder
+from rljax.storage.identity import Identity
+from rljax.storage.status import divergences
 
 
 class Member(NamedTuple):

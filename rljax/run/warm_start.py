@@ -5,10 +5,10 @@ from typing import Any
 import jax
 import numpy as np
 
+from rljax.config.run_options import RunOptions
 from rljax.errors import UsageError
 from rljax.run.result import Run, load
-from rljax.run.run_options import RunOptions
-from rljax.run.trees import fitted
+from rljax.trees import fitted
 
 
 def warm_weights(run: RunOptions, like: Any) -> Any:

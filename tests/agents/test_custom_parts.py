@@ -15,7 +15,7 @@ import rljax
 from experiments.expected_sarsa import ExpectedSarsa
 from rljax import UsageError, losses
 from rljax.cli import main
-from rljax.run.config import Config
+from rljax.config.resolving import Config
 from tests import harness
 from tests.harness import (
     assert_trees_equal,

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import rljax
-from benchmarks.tasks import Recall
+from benchmarks.learning.tasks import Recall
 from tests.harness import run_loop, train
 from tests.probes import A, B, Counting, Endless, Probe, TwoStarts
 

@@ -7,8 +7,8 @@ import pytest
 
 import rljax
 from rljax.cli import main
-from rljax.run import session, trainer
-from rljax.run.config_file import read_config
+from rljax.config.config_file import read_config
+from rljax.run import compiled_loop, session
 from tests.harness import assert_trees_equal
 
 
@@ -98,7 +98,7 @@ def test_each_kind_of_flag_reaches_the_config(tmp_path):
 def test_bad_input_gets_one_line_before_any_compiling(
     command, message, tmp_path, capsys, monkeypatch
 ):
-    monkeypatch.delattr(trainer, "compile_program")
+    monkeypatch.delattr(compiled_loop, "compile_program")
     old = tmp_path / "old" / "metrics.jsonl"
     old.parent.mkdir()
     old.write_text("precious")

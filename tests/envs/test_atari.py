@@ -7,9 +7,9 @@ import pytest
 from gymnasium.wrappers import AtariPreprocessing
 from numpy.testing import assert_array_equal
 
+from rljax.config.resolving import Config
 from rljax.envs import Source
-from rljax.envs.atari import Lives
-from rljax.run.config import Config
+from rljax.envs.envpool.atari import Lives
 from tests.backends import drive
 from tests.harness import envpool_backends, train
 

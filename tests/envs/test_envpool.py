@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from rljax import UsageError
 from rljax.envs import EnvOptions, Source
-from rljax.run.env_seeds import TRAINING, env_seeds
+from rljax.loop.env_seeds import TRAINING, env_seeds
 from tests.backends import drive
 from tests.harness import envpool_backends, run_loop
 

@@ -12,7 +12,8 @@ from numpy.testing import assert_array_equal
 
 import rljax
 from rljax import UsageError
-from rljax.envs import EnvOptions, Source, atari
+from rljax.envs import EnvOptions, Source
+from rljax.envs.envpool import atari
 from tests.backends import drive
 from tests.harness import envpool_backends, train
 from tests.probes import A, Endless, Probe

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from rljax.run.env_seeds import EVALUATION, env_seeds
+from rljax.loop.env_seeds import EVALUATION, env_seeds
 from tests.harness import control_env, envpool_backends, probe, train
 from tests.probes import Endless
 

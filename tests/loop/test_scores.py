@@ -11,9 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import rljax
 from rljax import UsageError
-from rljax.agents.architecture import torso
 from rljax.envs import DiscreteActions, EnvSpec, Field
-from rljax.run.programs import Programs
+from rljax.learning.architecture import torso
+from rljax.policy.programs import Programs
 from tests.backends import Device, Rule
 from tests.harness import make_trainer, train
 

@@ -11,7 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import rljax
 from rljax import UsageError
-from rljax.run.trackers import WeightsAndBiases
+from rljax.run.logs.trackers import WeightsAndBiases
 from tests.harness import train
 from tests.probes import Counting, TwoStarts
 

@@ -4,7 +4,7 @@ from itertools import count
 import pytest
 
 import rljax
-from rljax.run import clock
+from rljax.run.logs import clock
 from tests.harness import train
 from tests.probes import Endless
 

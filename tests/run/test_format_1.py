@@ -11,11 +11,11 @@ from numpy.testing import assert_allclose
 import rljax
 from rljax import UsageError
 from rljax.cli import main
+from rljax.config import format_1
+from rljax.config.config_file import read_config
+from rljax.config.resolving import Config
 from rljax.envs import Source
-from rljax.run import format_1
-from rljax.run.config import Config
-from rljax.run.config_file import read_config
-from rljax.run.programs import Programs
+from rljax.policy.programs import Programs
 
 STORED = Path(__file__).with_name("stored")
 SWEEP = STORED / "format-1-sweep.yaml"

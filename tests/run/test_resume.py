@@ -15,9 +15,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rljax
 from rljax import TrainingError, UsageError
 from rljax.cli import main
-from rljax.run import checkpoints, snapshot
-from rljax.run.folder import RunFolder
 from rljax.run.warm_start import warm_weights
+from rljax.storage import checkpoints, snapshot
+from rljax.storage.folder import RunFolder
 from tests.backends import Device, Rule
 from tests.harness import assert_trees_equal, make_trainer, train
 from tests.probes import Counting

@@ -21,7 +21,7 @@ from tests.probes import A, Endless, Recording
 
 @pytest.mark.parametrize(
     ("agent", "env", "steps", "lowest"),
-    # Random play scores about 22, 22 and -1,200. benchmarks/returns.py has the full budgets.
+    # Random play scores about 22, 22 and -1,200. The benchmarks have the full budgets.
     [
         ("dqn", "CartPole-v1", 40_000, 200),
         ("pqn", "CartPole-v1", 200_000, 200),

@@ -1,0 +1,191 @@
+"""A run's settings: what the user gave, merged over a preset and validated once."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+from rljax.agents import AGENTS, AgentOptions, Task
+from rljax.config import format_1
+from rljax.config.presets import preset_values, protocol_values
+from rljax.config.run_options import UNSAVED, RunOptions
+from rljax.envs import EnvSpec, Source, preset_keys, stored_name
+from rljax.envs.env_options import CONFIG_FORMAT
+from rljax.errors import UsageError, did_you_mean
+from rljax.options import refuse_unknown
+from rljax.references import imported, reference
+from rljax.secrets import without_secrets
+
+
+class IdleOption(UsageError):
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(name, reason)
+        self.name = name
+
+    def __str__(self) -> str:
+        return "{} has no effect {}.".format(*self.args)
+
+
+class Config(NamedTuple):
+    """Every setting of a run."""
+
+    agent: AgentOptions
+    run: RunOptions
+
+    @classmethod
+    def exactly(cls, kind: type[AgentOptions], values: Mapping[str, Any]) -> Self:
+        """Validate flat `values`, with no preset beneath them."""
+        names = agent_option_names(kind, values)
+        refuse_unknown(values, [*names, *RunOptions.model_fields], kind.label())
+        own = {name: value for name, value in values.items() if name in names}
+        run = RunOptions(**{name: value for name, value in values.items() if name not in own})
+        if run.eval_every and not run.eval_episodes:
+            raise UsageError("eval_every has no effect while eval_episodes is 0.")
+        return cls(kind(**own), run)
+
+    @classmethod
+    def resolve(cls, agent: AgentOptions | str, given: Mapping[str, Any]) -> Self:
+        """Merge what is set on `agent`, then `given`, over the preset for that agent and env."""
+        if isinstance(agent, AgentOptions):
+            kind, given = type(agent), {**agent.given(), **given}
+        else:
+            kind = agent_named(agent)
+        given = format_1.upgraded_config(given)
+        _, run = cls.exactly(kind, given)
+        if not (run.eval_greedy or kind.stochastic):
+            raise IdleOption("eval_greedy", f"on {kind.label()}, whose policy is always greedy")
+        preset: dict[str, Any] = {"eval_greedy": not kind.stochastic}
+        preset |= preset_values(kind, run.preset, *preset_keys(run))
+        if run.config_format:  # a run's own config lists all of them, whatever presets say today
+            preset.pop("env_options", None)
+        protocol = protocol_values(given.get("atari_protocol", preset.get("atari_protocol")))
+        config = cls.exactly(kind, merge(preset | protocol, given))
+        warm = config.agent.when_warm() if run.warm_start is not None else {}
+        if implied := config.agent.implied_by(given) | warm:
+            config = cls.exactly(kind, merge(preset | protocol | implied, given))
+        for name, reason in config.agent.idle().items():
+            if name in given:
+                raise IdleOption(name, reason)
+        config.agent.check_overrides()
+        return config
+
+    @classmethod
+    def effective(
+        cls, agent: AgentOptions | str, given: Mapping[str, Any]
+    ) -> tuple[Self, dict[str, IdleOption]]:
+        """`resolve` without those of `given` that have no effect, and why each has none."""
+        idle: dict[str, IdleOption] = {}
+        while True:
+            try:
+                return cls.resolve(agent, {k: x for k, x in given.items() if k not in idle}), idle
+            except IdleOption as error:
+                if error.name in idle or error.name not in given:  # it is set on the agent itself
+                    raise
+                idle[error.name] = error
+
+    @classmethod
+    def with_source(
+        cls, agent: AgentOptions | str, given: Mapping[str, Any]
+    ) -> tuple[Self, Source]:
+        """`resolve`, and check the env."""
+        config = cls.resolve(agent, given)
+        source = Source(config.run)
+        return config.fitted_to(source, given), source
+
+    def fitted_to(self, source: Source, given: Mapping[str, Any]) -> Self:
+        """A vector env has its own number of envs."""
+        config, run = self, self.run
+        if size := source.recipe.size:
+            wanted = run.num_envs if "num_envs" in given else max(1, size // run.num_seeds)
+            if wanted * run.num_seeds != size:
+                raise UsageError(
+                    f"{run.label} has {size} envs, but num_seeds {run.num_seeds} x "
+                    f"num_envs {wanted} needs {wanted * run.num_seeds}."
+                )
+            config = config._replace(run=run.model_copy(update={"num_envs": wanted}))
+        if run.eval_every and not source.recipe.reusable:
+            raise UsageError(
+                f"eval_every needs envs of its own, but there is only one {run.label}. "
+                "Pass a function that makes it."
+            )
+        return config
+
+    def task(self, spec: EnvSpec, lanes: int = 1) -> Task:
+        run = self.run
+        return Task(spec, lanes * run.num_envs, run.total_steps, lanes, run.warm_start is not None)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The flat form that a config file has."""
+        function = self.run.observation_function
+        named: dict[str, Any] = {
+            "env": stored_name(self.run),
+            "observation_function": function and reference(function),
+            "config_format": self.run.config_format or CONFIG_FORMAT,
+        }
+        if not isinstance(start := self.run.warm_start, str | None):
+            named["warm_start"] = (
+                str(start.path.resolve()) if getattr(start, "path", None) else UNSAVED
+            )
+        run = self.run.model_copy(update=named).model_dump(mode="json")
+        return storable({"agent": self.agent.label()} | run | self.agent.as_dict())
+
+
+def storable(config: Mapping[str, Any]) -> dict[str, Any]:
+    """With a variable in place of each secret that is for a constructor."""
+    groups = config.keys() & {"env_options", "network_options"}
+    return {**config, **{name: without_secrets(config[name]) for name in groups}}
+
+
+def check_same_spaces(now: EnvSpec, then: EnvSpec) -> None:
+    if replace(now, name=then.name) != then:
+        raise UsageError(f"{now.name} no longer has the spaces that this run learned on.")
+
+
+def agent_option_names(kind: type[AgentOptions], values: Mapping[str, Any]) -> list[str]:
+    """The options of an agent and its loss, which share one namespace with a run's."""
+    names = kind.names(values)
+    if taken := set(names) & {
+        *RunOptions.model_fields,
+        "agent",
+        "callbacks",
+        "config",
+        "help",
+        "out",
+        "progress",
+        "same_code",
+    }:
+        raise UsageError(f"Every run has an option called {min(taken)}. Rename yours.")
+    return names
+
+
+def agent_named(name: object) -> type[AgentOptions]:
+    """A built-in agent, or the class that a `module:name` names."""
+    if isinstance(name, type) and issubclass(name, AgentOptions):
+        raise UsageError(f"The agent should be an instance: {name.__name__}(), not the class.")
+    if isinstance(name, str) and ":" in name:
+        kind = imported(name, "agent")
+        if not (isinstance(kind, type) and issubclass(kind, AgentOptions)):
+            raise UsageError(f"The agent {name} should be a subclass of rljax.agents.AgentOptions.")
+        return kind
+    if str(name).lower() not in AGENTS:
+        raise UsageError(f"Unknown agent {name!r}.{did_you_mean(str(name), AGENTS)}")
+    return AGENTS[str(name).lower()]
+
+
+def merge(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
+    """`upper` over `lower`. Groups of options, such as `env_options`, are merged one by one."""
+    merged = {**lower, **upper}
+    for name, above in upper.items():
+        if isinstance(below := lower.get(name), Mapping) and isinstance(above, Mapping):
+            merged[name] = {**below, **above}
+    return merged
+
+
+def flattened(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """With dotted names for the entries of `env_options` and the like."""
+    flat: dict[str, Any] = {}
+    for name, value in settings.items():
+        if isinstance(value, Mapping):
+            flat |= {f"{name}.{key}": part for key, part in flattened(value).items()}
+        else:
+            flat[name] = value
+    return flat

@@ -1,0 +1,46 @@
+"""An env with its shaping, checked, from which a run opens its batches."""
+
+from collections.abc import Sequence
+
+import jax
+
+from rljax.envs.action_names import with_subset
+from rljax.envs.batch import Envs
+from rljax.envs.env_options import EnvOptions
+from rljax.envs.interface import Use
+from rljax.envs.lookup import find_recipe
+from rljax.envs.preprocessing import Perception
+from rljax.envs.spec import describe
+from rljax.errors import UsageError
+
+
+class Source:
+    def __init__(self, options: EnvOptions) -> None:
+        self.options, self.recipe = options, find_recipe(options)
+        spec = with_subset(self.recipe.spec, options.actions, self.recipe.action_names)
+        self.perception = Perception(options, spec)
+        self.spec = self.perception.spec
+
+    def notes(self) -> list[str]:
+        """What a run should say of how it plays this env."""
+        notes = list(self.recipe.notes)
+        if self.options.as_format_1:
+            notes.append("with the defaults of rljax 0.1, as config_format is 1; see the changelog")
+        if self.spec.mask:
+            notes.append(f"only the actions that {self.spec.mask_place} allows")
+        if None in jax.tree.leaves(self.spec.raw, is_leaf=lambda part: part is None):
+            notes.append(f"parts that are not numbers go unseen: {describe(self.spec.raw)}")
+        return notes
+
+    def check_size(self, size: int) -> None:
+        if size > self.recipe.max_envs:
+            raise UsageError(
+                f"{size:,} copies of {self.spec.name} are over the limit of "
+                f"{self.recipe.max_envs:,}. Lower num_envs or num_seeds."
+            )
+
+    def open(self, seeds: Sequence[int], step_cap: int | None = None, render: bool = False) -> Envs:
+        """One env per seed. With a `step_cap` they are for evaluation, and truncate there too."""
+        self.check_size(len(seeds))
+        simulators = self.recipe.make(seeds, Use(step_cap, render))
+        return Envs(simulators, self.options, self.perception, seeds)

@@ -1,0 +1,1 @@
+"""The back ends for Gymnasium's envs and vector envs."""

@@ -1,0 +1,1 @@
+"""The back end for envs that are written in JAX."""

@@ -1,0 +1,104 @@
+"""The torso that an agent's options give it for an env."""
+
+from functools import partial
+from typing import TypeVar
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from rljax.envs import ContinuousActions, DiscreteActions, EnvSpec, Field, MultiDiscreteActions
+from rljax.errors import UsageError
+from rljax.learning.agent_options import AgentOptions
+from rljax.learning.custom.custom_network import CustomTorso, make_network
+from rljax.networks import MLP, Flatten, ImpalaCNN, Joined, NatureCNN, OneHot, fastest_image_dtype
+from rljax.replay import unmasked
+
+Actions = TypeVar("Actions", DiscreteActions, ContinuousActions)
+
+AFTER_CUSTOM_NETWORK = (256,)  # the layers of an agent that joins another input to the features
+_SMALLEST_IMAGE = 36  # below this the Nature CNN's last layer has no output
+# Smaller pictures with channels, by their shortest side: features, size and stride of each layer.
+_GRIDS = {17: ((16, 4, 2), (32, 3, 1)), 7: ((16, 3, 1),)}
+_FEATURES_BESIDE_OTHERS = 256  # of a picture in a Dict or Tuple, which would drown the other parts
+_ENCODERS = {"nature": NatureCNN.layers, "small": ((32, 5, 5), (64, 5, 5))}
+
+
+def require_actions(options: AgentOptions, spec: EnvSpec, kind: type[Actions]) -> Actions:
+    """The env's actions, which must be of `kind`."""
+    if isinstance(spec.actions, kind):
+        return spec.actions
+    needs = "discrete" if kind is DiscreteActions else "continuous"
+    instead = {
+        ContinuousActions: "td3, sac or ppo",
+        DiscreteActions: "dqn, pqn or ppo",
+        MultiDiscreteActions: "ppo",
+    }[type(spec.actions)]
+    raise UsageError(
+        f"{options.label()} needs {needs} actions, but {spec.name} has {spec.actions}. "
+        f"Try {instead}."
+    )
+
+
+def torso(
+    options: AgentOptions,
+    spec: EnvSpec,
+    sizes: tuple[int, ...] | None = None,
+    noise: float | None = None,
+) -> nn.Module:
+    """The user's network, or an encoder and then dense layers of `sizes`, or `hidden_sizes`."""
+    if options.network is not None:
+        return CustomTorso(make_network(options.network, options.network_options))
+    layers = dense_layers(options, spec, options.hidden_sizes if sizes is None else sizes, noise)
+    if options.encoder != "nature" and not _shows_images(spec):
+        raise UsageError(f"encoder has no effect on {spec.name}, which shows no images.")
+    if isinstance(spec.frame, Field):
+        encoder = _encoder(options, spec.frame, layers)
+    else:
+        parts = [_encoder(options, field, layers) for field in jax.tree.leaves(spec.frame)]
+        narrow = partial(dense_layers, options, spec, (_FEATURES_BESIDE_OTHERS,))
+        encoder = Joined(
+            [x if isinstance(x, Flatten | OneHot) else nn.Sequential([x, narrow()]) for x in parts]
+        )
+    # `Sequential` would spread a dict or tuple over its next layer's arguments.
+    unmask = [lambda observation: (unmasked(observation),)] if spec.mask else []
+    return nn.Sequential([*unmask, encoder, layers])
+
+
+def dense_layers(
+    options: AgentOptions, spec: EnvSpec, sizes: tuple[int, ...], noise: float | None = None
+) -> MLP:
+    if options.network is not None:
+        return MLP(sizes, noise=noise)
+    fastest = fastest_image_dtype() if _shows_images(spec) else jnp.float32
+    dtype = fastest if options.precision == "auto" else jnp.dtype(options.precision)
+    return MLP(sizes, options.layer_norm, dtype, noise, getattr(nn, options.activation))
+
+
+def is_vector(field: Field) -> bool:
+    return field.dtype == "float32" and not (_is_image(field) or _grid_layers(field))
+
+
+def _encoder(options: AgentOptions, field: Field, layers: MLP) -> nn.Module:
+    if field.counts:
+        return OneHot(field.counts, field.starts)
+    settings = field.channel_axis == -1, field.scale, layers.layer_norm, layers.dtype
+    if _is_image(field) and options.encoder == "impala":  # which always pads
+        return ImpalaCNN(*settings)
+    layout = _ENCODERS[options.encoder] if _is_image(field) else _grid_layers(field)
+    if not layout:
+        return Flatten(field.scale)
+    return NatureCNN(*settings, layers=layout, pad=options.pad_pictures)
+
+
+def _shows_images(spec: EnvSpec) -> bool:
+    return any(map(_is_image, jax.tree.leaves(spec.frame)))
+
+
+def _is_image(field: Field) -> bool:
+    return min(field.sides, default=0) >= _SMALLEST_IMAGE
+
+
+def _grid_layers(field: Field) -> tuple:
+    side = min(field.sides) if field.sides and field.channel_axis is not None else 0
+    return next((layers for least, layers in _GRIDS.items() if side >= least), ())

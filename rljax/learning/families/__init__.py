@@ -1,0 +1,1 @@
+"""The options and networks that related algorithms share."""

@@ -1,0 +1,125 @@
+"""Evaluation on envs of its own."""
+
+import math
+import time
+from collections.abc import Sequence, Sized
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import jax
+import numpy as np
+from jax.stages import Compiled
+from numpy.typing import ArrayLike
+
+from rljax.envs import Source
+from rljax.errors import UsageError
+from rljax.loop import Actor, EvaluationLoop, compile_program
+from rljax.loop.env_seeds import EVALUATION, SAMPLING, env_seeds
+from rljax.loop.pacing import Pace
+
+_MOST_ENVS = 32  # per seed, unless the user says otherwise
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Arrays are `[seeds, episodes]`, and statistics are over all of them."""
+
+    returns: np.ndarray  # the env's raw rewards, summed
+    discounted_returns: np.ndarray  # the same rewards, discounted by the agent's gamma
+    lengths: np.ndarray
+    capped: np.ndarray  # whether the episode reached the step cap
+
+    @property
+    def mean(self) -> float:
+        return float(self.returns.mean())
+
+    @property
+    def std(self) -> float:
+        return float(self.returns.std())
+
+    @property
+    def min(self) -> float:
+        return float(self.returns.min())
+
+    @property
+    def max(self) -> float:
+        return float(self.returns.max())
+
+    def per_seed(self) -> list[dict[str, float]]:
+        """Each seed's statistics, under the names that a run's files use."""
+        columns = {
+            "eval_return": self.returns.mean(1),
+            "eval_std": self.returns.std(1),
+            "eval_min": self.returns.min(1),
+            "eval_max": self.returns.max(1),
+            "eval_discounted_return": self.discounted_returns.mean(1),
+            "eval_length": self.lengths.mean(1),
+            "eval_capped": self.capped.sum(1),
+        }
+        return [{k: v[i].item() for k, v in columns.items()} for i in range(len(self.returns))]
+
+
+class Evaluator:
+    """Opens its envs when first called. It keeps them and its program, so a run compiles once."""
+
+    def __init__(
+        self,
+        seeds: Sequence[int],
+        source: Source,
+        actor: Actor,
+        gamma: ArrayLike,
+        episodes: int,
+        max_steps: int,
+        num_envs: int | None = None,
+        seed: int = 0,
+        greedy: bool = True,
+    ) -> None:
+        if not greedy:
+            actor.check_samples()
+        size = source.recipe.size
+        most = min(_MOST_ENVS, source.recipe.max_envs // len(seeds))
+        own = math.ceil(episodes / math.ceil(episodes / most))
+        if size and num_envs not in (None, size // len(seeds)):
+            raise UsageError(f"num_envs cannot be chosen for a vector env, which has {size}.")
+        num_envs = size // len(seeds) if size else min(num_envs or own, episodes)
+        source.check_size(len(seeds) * num_envs)
+        self._open = partial(source.open, env_seeds(seeds, num_envs, EVALUATION, seed), max_steps)
+        self._make_loop = partial(
+            EvaluationLoop,
+            actor,
+            np.reshape(gamma, (-1, 1)).astype(np.float32),
+            seeds=len(seeds),
+            episodes=episodes,
+            sampling_seeds=None if greedy else env_seeds(seeds, 1, SAMPLING, seed),
+        )
+        self._max_steps, self._stack = max_steps, ExitStack()
+        self._program: Compiled | None = None
+        self.pace, self.compile_seconds = Pace(), 0.0
+
+    @cached_property
+    def _loop(self) -> EvaluationLoop:
+        return self._make_loop(self._stack.enter_context(closing(self._open())))
+
+    def __call__(self, weights: Any, interruptions: Sized = (), step: int = 0) -> Evaluation | None:
+        """Play fresh episodes. Gives up, and returns None, once there are `interruptions`."""
+        envs = self._loop.envs
+        state = self._loop.init(envs.reset(step))
+        if self._program is None:
+            started = time.perf_counter()
+            self._program = compile_program(self._loop.run, state, weights, np.int32(0)).result()
+            self.compile_seconds = time.perf_counter() - started
+        weights, finished = jax.device_put(weights), False
+        while not finished:
+            if interruptions:
+                return None
+            with self.pace.chunk(2**20) as length:
+                state, done = self._program(state, weights, np.int32(length))
+                finished = bool(done)
+            envs.raise_error(state.handle)
+        (returns, lengths), discounted = jax.tree.map(np.array, state.results)
+        return Evaluation(returns, discounted, lengths, lengths >= self._max_steps)
+
+    def close(self) -> None:
+        self._stack.close()

@@ -1,0 +1,210 @@
+"""`rljax.train` and `rljax.resume`, and their forms for a sweep."""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rljax.agents import AgentOptions
+from rljax.config.resolving import Config, check_same_spaces, storable
+from rljax.envs import Source
+from rljax.errors import UsageError
+from rljax.loop import Actor
+from rljax.options import refuse_unknown
+from rljax.policy.exporter import Exporter
+from rljax.policy.policy_file import perceiver, spec_from_data
+from rljax.run.logs.display import Display
+from rljax.run.logs.recorder import Recorder
+from rljax.run.progress import Callback
+from rljax.run.result import Run, load
+from rljax.run.session import Member, report_failures, run_session
+from rljax.storage.checkpoints import Checkpoint
+from rljax.storage.folder import RunFolder
+from rljax.storage.identity import PARTS, Identity, identified, parts_of, read_digests
+from rljax.storage.status import DONE, status
+
+CHANGEABLE = (
+    "total_steps",
+    "stop_at_return",
+    "checkpoint_every",
+    "log_every",
+    "tensorboard",
+    "wandb",
+    "num_workers",
+)
+
+
+def train(
+    agent: AgentOptions | str,
+    env: Any,
+    *,
+    out: str | PathLike[str] | None = None,
+    callbacks: Sequence[Callback] = (),
+    progress: bool = True,
+    **settings: Any,
+) -> Run:
+    """Train `agent` on `env`: an id, a function that makes an env, a vector env or a JAX env.
+
+    `settings` have the names of the command line's flags, such as `total_steps`, `seed`,
+    `num_seeds`, `num_envs` and `preset`. What is not set here or on `agent` comes from the preset.
+    The run is saved in the folder `out`, if given. Each of `callbacks` gets a `Progress` at each
+    logging step. `progress=False` prints nothing.
+
+    Raises `UsageError` for bad input, `EnvError` for a fault in the env, and `TrainingError` if
+    every seed's numbers stop being finite. If only some do, it warns, and the summary lists them.
+    """
+    started, given = time.perf_counter(), {"env": env, **settings}
+    config = Config.resolve(agent, given)
+    if out is None and config.run.checkpoint_every:
+        raise UsageError("checkpoint_every has no effect without a folder. Pass out.")
+    with identified(parts_of(config)) as identity:
+        source = Source(config.run)
+        config = config.fitted_to(source, given)
+        folder, display = None if out is None else RunFolder(out), Display(config, progress)
+        members = [Member(config, config.as_dict(), folder, identity)]
+        return run_session(members, source, display, started, callbacks, creates=folder)
+
+
+def resume(
+    path: str | PathLike[str],
+    *,
+    agent: AgentOptions | None = None,
+    callbacks: Sequence[Callback] = (),
+    progress: bool = True,
+    same_code: bool = False,
+    **changes: Any,
+) -> Run:
+    """Go on with the run in the folder `path` from its newest checkpoint, and return all of it.
+
+    A higher `total_steps` extends it. The other `changes` allowed are those that do not affect
+    learning, and the run's own `env`, `network`, `loss`, `optimizer` or `observation_function`
+    where it has no importable name. Of `agent`, only the class and such parts are used.
+
+    Code that is not what the run was made with is refused, unless `same_code` vouches for it.
+    """
+    folder = RunFolder(path)
+    refuse_unknown(changes, [*CHANGEABLE, *PARTS], "A resumed run")
+    stored = folder.read_config()
+    kind, given = stored.get("agent", ""), {k: x for k, x in stored.items() if k != "agent"}
+    if agent is not None:
+        kind, given = type(agent).model_construct(), given | agent.replacements()
+    if start := given.get("warm_start"):
+        given["warm_start"] = folder.find_moved(start)
+    return resume_with(Job(kind, given | changes, stored, folder), callbacks, progress, same_code)
+
+
+class Job(NamedTuple):
+    """A run to begin or go on with, in a folder that has a config."""
+
+    agent: AgentOptions | str
+    given: dict[str, Any]
+    stored: dict[str, Any]  # `given` in the form of that config
+    folder: RunFolder
+    planned: Identity | None = None  # of its code, as a sweep saw it
+
+    def identity(self, here: Identity) -> Identity:
+        """Parts that were pickled for this process may hold what the planner's checks left."""
+        return self.planned if self.planned and self.planned.is_current() else here
+
+
+def resume_with(
+    job: Job, callbacks: Sequence[Callback] = (), progress: bool = False, same_code: bool = False
+) -> Run:
+    started, folder = time.perf_counter(), job.folder
+    with folder.locked(), ExitStack() as stack:
+        checkpoint = folder.checkpoints.newest()
+        if not checkpoint and folder.summary.exists():
+            raise UsageError(f"The checkpoints of {folder.path} are gone, so it cannot go on.")
+        config = Config.resolve(job.agent, job.given)
+        stored = job.stored | {name: getattr(config.run, name) for name in CHANGEABLE}
+        identity = job.identity(stack.enter_context(identified(parts_of(config))))
+        _check_same_parts(folder, config.as_dict(), stored, identity, same_code)
+        if checkpoint:
+            check_unchanged(str(folder.config), stored, checkpoint.record["config"])
+            if not same_code:
+                identity.check(folder, config)
+        source = Source(config.run)
+        config = config.fitted_to(source, job.given)
+        member, display = Member(config, stored, folder, identity), Display(config, progress)
+        if checkpoint:
+            check_same_spaces(source.spec, spec_from_data(checkpoint.record["spec"]))
+            summary = checkpoint.record["summary"]
+            if status(summary, stored) in DONE or len(summary["failures"]) == config.run.num_seeds:
+                return _as_it_stands(member, folder, source, checkpoint, display)
+        return run_session([member], source, display, started, callbacks, checkpoint)
+
+
+def _as_it_stands(
+    member: Member, folder: RunFolder, source: Source, checkpoint: Checkpoint, display: Display
+) -> Run:
+    """A run that has nothing left to do may have been killed before it wrote its last files."""
+    config, record = member.config, checkpoint.record
+    actor = Actor.of(config.agent, config.task(source.spec))
+    exporter = Exporter(source.spec, (perceiver(source.perception), actor))
+    summary = record["summary"] | {"status": status(record["summary"], member.stored)}
+    Recorder(folder, member.stored, exporter, record).copies(
+        summary, checkpoint.read("weights")["last"]
+    )
+    member.identity.note(folder)
+    if status(summary, folder.read_config()) != summary["status"]:  # its target was lowered, say
+        folder.write_config(member.stored)
+    run = replace(load(folder.path), parts=member.parts)
+    report_failures(run)
+    at_target = summary["status"] == "stopped" and not summary["stopped_by_callback"]
+    limit = "stop_at_return" if at_target else "total_steps"
+    display.say(f"{folder.path} has {summary['status']}. To extend it, raise {limit}.")
+    return run
+
+
+def train_together(jobs: Sequence[Job]) -> None:
+    """Begin runs that differ only in seeds and traced options, in one program."""
+    started, configs = time.perf_counter(), [Config.resolve(x.agent, x.given) for x in jobs]
+    with identified(parts_of(configs[0])) as identity, ExitStack() as stack:
+        source = Source(configs[0].run)
+        members = [
+            Member(config, job.stored, job.folder, job.identity(identity))
+            for config, job in zip(configs, jobs, strict=True)
+        ]
+        for job in jobs:
+            stack.enter_context(job.folder.locked())
+            if job.folder.has_begun():
+                raise UsageError(f"Another process has begun {job.folder.path}.")
+        run_session(members, source, Display(configs[0], False), started)
+
+
+def check_unchanged(origin: str, now: dict[str, Any], then: dict[str, Any]) -> None:
+    """Refuse a config with which a run that has begun could not go on."""
+    now, then = _comparable(now), _comparable(then)
+    for name in now | then:
+        if name not in CHANGEABLE and now.get(name) != then.get(name):
+            raise _changed(origin, name, now, then)
+    if now["total_steps"] < then["total_steps"]:
+        raise UsageError(f"total_steps can only be raised, from {then['total_steps']:,}.")
+
+
+def _comparable(config: dict[str, Any]) -> dict[str, Any]:
+    """The run that it started from may have moved since."""
+    start = config.get("warm_start")
+    return storable(config) | {"warm_start": start and Path(start).name}
+
+
+def _check_same_parts(
+    folder: RunFolder, now: dict[str, Any], then: dict[str, Any], code: Identity, same_code: bool
+) -> None:
+    """A part that is passed again must be the run's own. Without digests, its name must tell."""
+    noted = read_digests(folder) if folder.has_begun() else {}
+    for role in PARTS:
+        names = {str(x.get(role)).rpartition(":")[2].strip("<>") for x in (now, then)}
+        vouched = same_code and ":" in str(then.get(role))
+        if len(names) > 1 and not (role in code.digests and (role in noted or vouched)):
+            raise _changed("This call", role, now, then)
+
+
+def _changed(origin: str, name: str, now: dict[str, Any], then: dict[str, Any]) -> UsageError:
+    return UsageError(
+        f"{origin} has {name} {now.get(name)!r}, but the run was made with "
+        f"{then.get(name)!r}. Change it back, or use a new folder, perhaps with warm_start."
+    )

@@ -1,0 +1,178 @@
+"""The host's side of the training loop: its envs, its compiled program and its state."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import accumulate, pairwise, starmap
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from rljax.config.resolving import Config
+from rljax.envs import Source
+from rljax.loop import NEVER, Episodes, LoopState, TrainingLoop, compile_program, kind_for
+from rljax.loop.env_seeds import TRAINING, env_seeds
+from rljax.loop.pacing import Pace
+from rljax.memory import check_fits, tree_bytes
+from rljax.run.logs.metrics import Episode
+from rljax.storage import snapshot
+from rljax.storage.checkpoints import Checkpoint
+
+
+class Failure(NamedTuple):
+    """The first number of a seed that was not finite."""
+
+    seed: int
+    step: int
+    quantity: str
+
+    def __str__(self) -> str:
+        return f"seed {self.seed}: {self.quantity} was not finite at step {self.step:,}"
+
+
+def loop_and_inputs(configs: Sequence[Config], source: Source) -> tuple[TrainingLoop, tuple]:
+    """For all seeds of all configs: the loop, and the arguments of its `init`."""
+    first, seeds = configs[0], [seed for config in configs for seed in config.run.seeds]
+    source.check_size(len(seeds) * first.run.num_envs)
+    first.agent.check_masks(source.spec)
+    values = [agent.traced_values() for agent, run in configs for _ in run.seeds]
+    traced = {name: np.array([own[name] for own in values], np.float32) for name in values[0]}
+    loop = TrainingLoop(first.agent, first.task(source.spec, source.recipe.lanes), len(seeds))
+    return loop, (np.array(seeds, np.uint32), traced)
+
+
+class Trainer:
+    """Checks a run when created. After `start`, each `advance` trains for a moment.
+
+    The seeds of `others`, which may differ in traced options, follow those of `config`.
+    """
+
+    state: LoopState
+
+    def __init__(
+        self,
+        config: Config,
+        source: Source,
+        checkpoint: Checkpoint | None = None,
+        others: Sequence[Config] = (),
+    ) -> None:
+        self.run, self.source, self._checkpoint = config.run, source, checkpoint
+        self.rows = checkpoint.record["summary"]["steps"] // self.run.num_envs if checkpoint else 0
+        self.pace, self.compile_seconds = Pace(), 0.0
+        self.loop, self._inputs = loop_and_inputs([config, *others], source)
+        self.seeds: list[int] = self._inputs[0].tolist()
+        self.agents = [agent for agent, run in (config, *others) for _ in run.seeds]
+        counts = (own.run.num_seeds for own in (config, *others))
+        self.shares = list(starmap(slice, pairwise(accumulate(counts, initial=0))))
+        self._init = jax.jit(self.loop.init)
+        self.shapes = self._init.eval_shape(*self._inputs, None)
+        # A short run stores less than was asked for, but a size that could never fit is a mistake.
+        ring = self.shapes.ring
+        row_bytes = tree_bytes(ring.rows) // ring.rows.age.shape[1]
+        self._needs = {
+            config.agent.sized_by: row_bytes * self.loop.agent.capacity,
+            "hidden_sizes": tree_bytes(self.shapes.agent),
+        }
+        check_fits(self._needs)
+        purpose = (TRAINING, self.rows) if self.rows else (TRAINING,)  # so that no episode repeats
+        self.envs = source.open(env_seeds(self.seeds, self.run.num_envs, *purpose))
+
+    def start(self, weights: Any = None, meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Compile, and make the first state: the checkpoint's, or a new one with any `weights`."""
+        self._handle = self.envs.reset(self.rows)
+        started = time.perf_counter()
+        carry, run = (self.shapes, self._handle), partial(self.loop.run, self.envs)
+        init = compile_program(self._init, *self._inputs, weights, kind="once")
+        kind = kind_for(self.shapes.agent.params)
+        program = compile_program(run, carry, np.int32(0), kind=kind, donate=True)
+        meanwhile()
+        self.program, first_state = program.result(), init.result()
+        self.compile_seconds = time.perf_counter() - started
+        if analysis := self.program.memory_analysis():
+            check_fits(self._needs | {"the batch size": analysis.temp_size_in_bytes})
+        self.state = jax.block_until_ready(first_state(*self._inputs, weights))
+        if self._checkpoint:
+            self.state, self._handle = snapshot.restored(self.state, self._handle, self._checkpoint)
+
+    def parts(self, seeds: slice) -> Iterator[tuple[str, Any]]:
+        """What a checkpoint holds of those seeds. Envs that had a fault are not worth keeping."""
+
+        def share(x: Any) -> Any:
+            each = len(x) // len(self.seeds) if x.ndim else 0
+            return x[seeds.start * each : seeds.stop * each] if each and len(self.shares) > 1 else x
+
+        saves_envs = self.envs.simulators.can_be_saved and not np.asarray(self._handle.fault).any()
+        yield from snapshot.parts(
+            *jax.tree.map(share, (self.state, self._handle if saves_envs else None))
+        )
+
+    def close(self) -> None:
+        self.envs.close()
+
+    def advance(self, most: int) -> Episodes:
+        """Take up to `most` steps of all envs. Returns the episodes that ended, on the host."""
+        with self.pace.chunk(min(most, self.loop.longest_chunk)) as length:
+            carry, ended = self.program((self.state, self._handle), np.int32(length))
+            self.state, self._handle = carry
+            ended = jax.tree.map(lambda x: np.asarray(x)[:length], ended)
+        self.rows += length
+        return ended
+
+    def described(self, ended: Episodes, seeds: slice) -> list[Episode]:
+        """Those seeds' episodes of the last `advance`, in order, with what their envs said."""
+        task, infos = self.loop.task, self.envs.simulators.infos
+        ended = jax.tree.map(lambda x: x[:, seeds], ended)
+        where, first_row = np.nonzero(ended.lengths), self.rows - len(ended.lengths) + 1
+        columns: Any = *where, ended.returns[where], ended.lengths[where]
+        return [
+            Episode(
+                (first_row + row) * task.row_steps,
+                self.seeds[seeds.start + index],
+                env // task.lanes,
+                total,
+                length,
+                *infos.take((seeds.start + index) * task.num_envs + env),
+            )
+            for row, index, env, total, length in zip(*(x.tolist() for x in columns), strict=True)
+        ]
+
+    def take_metrics(self) -> dict[str, np.ndarray]:
+        """Each seed's sums over the rounds since the last call."""
+        sums = {name: np.array(total) for name, total in self.state.metrics.items()}
+        zeros, excess = (jax.tree.map(np.zeros_like, sums) for _ in range(2))
+        self.state = self.state._replace(metrics=zeros, metrics_excess=excess)
+        return sums
+
+    def reward_ranges(self) -> np.ndarray:
+        """`[seed, 2]`: the lowest and the highest that each has learned from."""
+        ranges = np.asarray(self.state.reward_range)
+        return np.stack([ranges[..., 0].min(1), ranges[..., 1].max(1)], 1)
+
+    def raise_error(self) -> None:
+        self.envs.raise_error(self._handle)
+
+    def weights(self) -> Any:
+        """A copy of every seed's weights, which outlives the next donation."""
+        return jax.tree.map(np.array, self.state.weights)
+
+    def failures(self, seeds: slice | None = None) -> list[Failure]:
+        names = list(self.state.failed_at)
+        steps = np.stack([np.asarray(step) for step in self.state.failed_at.values()], 1)
+        steps, numbers, failures = steps[seeds or slice(None)], self.seeds[seeds or slice(None)], []
+        for index in np.flatnonzero((steps != NEVER).any(1)):
+            pairs = zip(steps[index].tolist(), names, strict=True)
+            failures.append(Failure(numbers[index], *min(p for p in pairs if p[0] != NEVER)))
+        return failures
+
+    @property
+    def steps(self) -> int:
+        return self.rows * self.run.num_envs
+
+    @property
+    def rounds(self) -> int:
+        return int(self.state.rounds)
+
+    @property
+    def updates(self) -> int:
+        return self.rounds * self.loop.agent.cadence.updates

@@ -1,0 +1,108 @@
+"""Checking a sweep's trials before any starts. Each distinct env and program is checked once."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+import numpy as np
+
+from rljax.agents import AGENTS
+from rljax.config.resolving import Config
+from rljax.envs import EnvOptions, Source
+from rljax.errors import UsageError
+from rljax.loop import weight_shapes
+from rljax.memory import tree_bytes
+from rljax.run.compiled_loop import loop_and_inputs
+from rljax.run.logs.trackers import require_wandb
+from rljax.run.warm_start import warm_weights
+from rljax.storage.identity import PARTS, Identity, identified, parts_of
+from rljax.trees import fitted
+
+_OWN = "seed", "num_seeds", "name", "warm_start", "warm_start_from"  # to each trial in a program
+_ROW_BYTES = 32  # about what a step stores besides its frame
+
+
+class Checker:
+    """Nothing that it finds depends on the machine."""
+
+    def __init__(self) -> None:
+        self._identities: dict[str, Identity] = {}
+        self._sources: dict[str, Source] = {}
+        self._built: dict[str, tuple[Config, Source, int]] = {}
+
+    def identity(self, config: Config) -> Identity:
+        (agent, run), stored = config, config.as_dict()
+        objects = _ids(run.env, run.observation_function, *agent.replacements().values())
+        names = *PARTS, "env_options", "network_options", "backend", "config_format"
+        key = json.dumps([objects, [stored.get(name) for name in names]])
+        if key not in self._identities:
+            self._identities[key] = Identity.of(parts_of(config))
+        return self._identities[key]
+
+    def checked(
+        self, config: Config, given: Mapping[str, Any], after: str | None, begun: bool
+    ) -> tuple[Config, str, int]:
+        """The final config, what names its program, and about how many bytes it needs.
+
+        `after` names the program of the trial that it starts from, which has not run yet.
+        """
+        stored, run = config.as_dict(), config.run
+        if run.wandb:
+            require_wandb()
+        own_objects = _ids(run.env, run.observation_function)
+        env = json.dumps([own_objects, [stored[name] for name in EnvOptions.model_fields]])
+        if env not in self._sources:
+            with identified(parts_of(config)):
+                self._sources[env] = Source(run)
+        source = self._sources[env]
+        config = config.fitted_to(source, given)
+        program = self._program(config, source, env)
+        source.check_size(run.num_seeds * config.run.num_envs)
+        if program not in self._built:
+            with identified(parts_of(config)):
+                self._built[program] = config, source, _bytes_per_seed(config, source)
+        if run.warm_start is not None and not begun:  # since when that run may have gone
+            like = self._weights(program)
+            if after:
+                fitted(like, self._weights(after), "The increment before")
+            else:
+                warm_weights(run, like)
+        return config, program, run.num_seeds * self._built[program][2]
+
+    def _weights(self, program: str) -> Any:
+        config, source, _ = self._built[program]
+        return weight_shapes(config.agent, config.task(source.spec))
+
+    def _program(self, config: Config, source: Source, env: str) -> str:
+        """Evaluation is not traced, so a user's agent shares a program only between its seeds."""
+        agent, run = config
+        traced = agent.traced_values() if type(agent) in AGENTS.values() else {}
+        alone = run.stop_at_return is not None or source.recipe.size
+        shared = {
+            name: x for name, x in config.as_dict().items() if alone or name not in (*traced, *_OWN)
+        }
+        objects = _ids(*agent.replacements().values())
+        return json.dumps([env, shared, list(traced), objects, run.warm_start is None])
+
+
+def _ids(*parts: Any) -> list[int]:
+    return [id(part) for part in parts if not isinstance(part, str | None)]
+
+
+def _bytes_per_seed(config: Config, source: Source) -> int:
+    """Of the frames that are stored. A user's own parts are also traced, to find their faults."""
+    agent, (loop, inputs) = config.agent, loop_and_inputs([config], source)
+    rows, _ = loop.task.ring_rows(loop.agent.capacity), loop.normalizer  # both check options
+    start, rate, _ = loop.agent.cadence
+    if (loop.task.total_rows - start) * rate < 1:
+        needed = math.ceil(start + 1 / rate) * loop.task.row_steps if rate else math.inf
+        raise UsageError(
+            f"It would end before its first update, which is due at step {needed:,}. "
+            "Raise total_steps, or lower num_envs or the steps that an update waits for."
+        )
+    if agent.replacements() or type(agent) not in AGENTS.values():
+        jax.eval_shape(loop.init, *inputs)
+    frames = jax.tree.map(lambda x: np.empty(x.shape, x.dtype), jax.tree.leaves(source.spec.frame))
+    return rows * loop.task.num_envs * (tree_bytes(frames) + _ROW_BYTES)

@@ -1,0 +1,68 @@
+"""Pieces on a Ray cluster."""
+
+import os
+import sys
+from collections.abc import Generator, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+from rljax.envs.gymnasium.registry import users_specs
+from rljax.errors import UsageError
+from rljax.storage.trial_errors import note_error
+from rljax.sweeps.executors import in_a_process
+from rljax.sweeps.jobs import Piece, is_finished
+
+_RETRIES = 5  # of a piece whose node is lost
+
+
+def require_ray() -> None:
+    if not find_spec("ray"):
+        raise UsageError("ray needs the extra of that name: pip install 'rljax[ray]'")
+
+
+def on_ray(pieces: Sequence[Piece], address: str) -> Generator[Piece, None, None]:
+    """Each piece gets a GPU if the cluster has any. One whose node is lost resumes on another."""
+    import ray
+
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    connected = ray.is_initialized()
+    try:
+        ray.init(address, logging_level="ERROR", ignore_reinit_error=True)
+    except (ConnectionError, ValueError) as error:
+        raise UsageError(f"Cannot reach Ray at {address}: {error}") from None
+    waiting: dict[ray.ObjectRef, Piece] = {}
+    try:
+        has = ray.cluster_resources()
+        gpus = int(has.get("GPU", 0))
+        needs = {
+            "num_gpus": min(1, gpus),
+            "num_cpus": max(1, has["CPU"] // gpus // 2) if gpus else 1,
+        }
+        task = ray.remote(max_retries=_RETRIES, **needs)(in_a_process)
+        path = [str(Path(entry).resolve()) for entry in sys.path]
+        specs = users_specs()
+
+        def submit(piece: Piece) -> ray.ObjectRef:
+            memory = (
+                {} if gpus else {"memory": max(trial.size for stage in piece for trial in stage)}
+            )
+            return task.options(**memory).remote(piece, path, specs)
+
+        waiting |= {submit(piece): piece for piece in pieces}
+        while waiting:
+            (done,), _ = ray.wait(list(waiting))
+            piece = waiting.pop(done)
+            try:
+                ray.get(done)
+            except ray.exceptions.RayError as error:
+                for trial in (
+                    trial for stage in piece for trial in stage if not is_finished(trial)
+                ):
+                    note_error(trial.path, str(getattr(error, "cause", error)), str(error))
+            yield piece
+    finally:
+        if connected:  # the user's connection stays, and would keep the tasks alive
+            for reference in waiting:
+                ray.cancel(reference, force=True)
+        else:
+            ray.shutdown()

@@ -1,0 +1,188 @@
+"""`rljax.sweep` and `rljax.compare`."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from rljax.agents import AgentOptions
+from rljax.config.config_file import read_config
+from rljax.config.resolving import Config
+from rljax.errors import UsageError
+from rljax.files import user_path
+from rljax.options import Options, Whole
+from rljax.reports.reading import results
+from rljax.reports.reporting import report
+from rljax.run.commands import check_unchanged
+from rljax.storage.folder import RunFolder
+from rljax.sweeps import cluster, executors
+from rljax.sweeps.jobs import Piece, fault, is_finished, pieces, remarks
+from rljax.sweeps.points import spelled
+from rljax.sweeps.trials import Planner, Trial
+
+
+class Execution(Options):
+    dry_run: bool = False
+    """List the trials and write their configs, but run none."""
+    index: Whole | None = None
+    """Run only this piece, from 0, as in a Slurm array. --dry-run numbers them."""
+    workers: Whole | None = None
+    """Local processes. none is one per GPU, or else per core. 0 runs trials in this process."""
+    ray: str | None = None
+    """The address of a Ray cluster to run on, or auto."""
+    same_code: bool = False
+    """Vouch that the edits to your own code since the trials began make no difference."""
+
+
+@dataclass(frozen=True)
+class Study:
+    path: Path
+    trials: list[Path]
+    failures: dict[str, str]
+    """By the name of each trial that did not finish with all of its seeds, why."""
+
+    def results(self) -> list[dict[str, Any]]:
+        return results(self.trials)
+
+
+def sweep(
+    config: str | PathLike[str] | Mapping[str, Any],
+    *,
+    out: str | PathLike[str],
+    progress: bool = True,
+    **settings: Any,
+) -> Study:
+    """Run the trials of a sweep file, or of a dict like one, each in a folder under `out`.
+
+    `settings` are `dry_run`, `index`, `workers`, `ray` and `same_code`, and any option to override.
+    Finished trials are skipped, and those cut off are resumed. A failed one is listed, and stops
+    no other.
+    """
+    execution, overrides = _split(settings)
+    if isinstance(config, Mapping):
+        values = spelled(dict(config))
+    else:
+        values = {"name": Path(config).stem} | read_config(user_path(config))
+    return _study([values], overrides, out, execution, print if progress else _quiet)
+
+
+def compare(
+    agents: Mapping[str, AgentOptions | str],
+    envs: Sequence[Any],
+    *,
+    out: str | PathLike[str],
+    num_seeds: int = 5,
+    progress: bool = True,
+    **settings: Any,
+) -> Study:
+    """Train each named agent on each env, as a sweep, and write `report.html` in `out`."""
+    if not isinstance(agents, Mapping) or not agents:
+        raise UsageError("agents should be a dict of names and agents, as in {'dqn': rljax.DQN()}.")
+    execution, shared = _split(settings)
+    grid = {"grid": {"env": list(envs) if isinstance(envs, list | tuple) else [envs]}}
+    for name, agent in agents.items():
+        if isinstance(agent, AgentOptions) and (both := agent.given().keys() & shared.keys()):
+            raise UsageError(f"{min(both)} is set both on {name} and for all agents. Set only one.")
+    shared |= {"num_seeds": num_seeds, "sweep": grid}
+    sweeps = [shared | {"name": name, "agent": agent} for name, agent in agents.items()]
+    study = _study(sweeps, {}, out, execution, print if progress else _quiet)
+    if not execution.dry_run and execution.index is None:
+        report(study.trials, out=study.path / "report.html", progress=progress)
+    return study
+
+
+def _split(settings: dict[str, Any]) -> tuple[Execution, dict[str, Any]]:
+    own = {name: settings.pop(name) for name in Execution.model_fields if name in settings}
+    if own.get("ray") and own.get("workers") is not None:
+        raise UsageError("workers has no effect beside ray, whose cluster has its own.")
+    return Execution(**own), settings
+
+
+def _study(
+    sweeps: list[dict[str, Any]],
+    overrides: dict[str, Any],
+    out: str | PathLike[str],
+    execution: Execution,
+    say: Callable[..., None],
+) -> Study:
+    path = user_path(out).resolve()
+    if execution.ray:
+        cluster.require_ray()
+    with jax.default_device(jax.devices("cpu")[0]):  # so that a GPU's memory stays free for trials
+        planner = Planner(path)
+        chosen = pieces([trial for values in sweeps for trial in planner.trials(values, overrides)])
+    numbers = range(len(chosen))
+    if (index := execution.index) is not None:
+        if index not in numbers:
+            raise UsageError(f"Bad index {index}: this sweep's pieces are 0 to {len(chosen) - 1}.")
+        chosen, numbers = [chosen[index]], numbers[index : index + 1]
+    trials = [trial for piece in chosen for trial in _trials(piece)]
+    if not (execution.dry_run or execution.ray):
+        executors.check_fits_here([trial for trial in trials if not is_finished(trial)])
+    _write_configs(trials, execution.same_code)
+    finished = sum(map(is_finished, trials))
+    say(f"Trials: {len(trials):,}, of which finished: {finished:,}. Pieces: {len(chosen):,}.")
+    if execution.dry_run:
+        for number, piece in zip(numbers, chosen, strict=True):
+            for trial in _trials(piece):
+                say(f"piece {number}  {trial.path.name}")
+        return Study(path, [trial.path for trial in trials], {})
+    _execute([x for x in chosen if not all(map(is_finished, _trials(x)))], execution, say)
+    failures = {trial.path.name: why for trial in trials if (why := fault(trial))}
+    say(f"{len(trials) - len(failures):,} finished and {len(failures):,} failed, in {path}")
+    for name, why in failures.items():
+        say(f"failed  {name}: {why}")
+    for trial in trials:
+        for remark in dict.fromkeys(remarks(trial)):
+            warnings.warn(f"{trial.path.name}: {remark}", RuntimeWarning, stacklevel=3)
+    return Study(path, [trial.path for trial in trials], failures)
+
+
+def _write_configs(trials: list[Trial], same_code: bool) -> None:
+    """Only once it is sure that none would overwrite another run's."""
+    for trial in trials:
+        if (folder := RunFolder(trial.path)).has_begun():
+            check_unchanged(f"The sweep's {trial.path.name}", trial.stored, folder.read_config())
+            if not same_code:
+                trial.identity.check(folder, Config.resolve(trial.agent, trial.given))
+    for trial in trials:
+        if not (folder := RunFolder(trial.path)).has_begun():
+            folder.plan(trial.stored)
+        trial.identity.note(folder)
+
+
+def _execute(waiting: list[Piece], execution: Execution, say: Callable[..., None]) -> None:
+    if not waiting:
+        return
+    if jax.default_backend() == "tpu" and not execution.ray:  # which only one process can open
+        if execution.workers:
+            raise UsageError("workers cannot share a TPU. Leave it unset, or use --ray.")
+        done = executors.in_this_process(waiting)
+    elif execution.workers == 0 or not executors.can_be_sent(waiting):
+        if execution.ray or execution.workers:
+            raise UsageError(
+                "The agent or env cannot be pickled, so it can run only with workers=0."
+            )
+        done = executors.in_this_process(waiting)
+    elif execution.ray:
+        done = cluster.on_ray(waiting, execution.ray)
+    else:
+        done = executors.in_processes(waiting, execution.workers)
+    with closing(done):
+        for count, piece in enumerate(done, 1):
+            for trial in _trials(piece):
+                outcome = "failed" if fault(trial) else "finished"
+                say(f"[{count}/{len(waiting)}] {outcome}  {trial.path.name}", flush=True)
+
+
+def _trials(piece: Piece) -> list[Trial]:
+    return [trial for stage in piece for trial in stage]
+
+
+def _quiet(*_: Any, **__: Any) -> None:
+    pass

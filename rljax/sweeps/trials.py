@@ -1,0 +1,203 @@
+"""From a sweep's settings to its trials, each checked."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rljax.agents import AgentOptions
+from rljax.config.names import folder_name, shown
+from rljax.config.resolving import Config, flattened, merge
+from rljax.errors import UsageError, did_you_mean
+from rljax.secrets import without_secrets
+from rljax.storage.folder import RunFolder
+from rljax.storage.identity import PARTS, Identity
+from rljax.sweeps.checks import Checker
+from rljax.sweeps.points import MAX_TRIALS, Point, Sweep, interpolated, points, spelled
+
+MOST_BYTES_TOGETHER = 8e9  # of the replay of a trial's seeds, beyond which each gets a folder
+
+
+@dataclass(frozen=True)
+class Trial:
+    path: Path
+    agent: AgentOptions | str
+    given: dict[str, Any]
+    stored: dict[str, Any]  # as in its config.yaml
+    program: str  # the same for trials that can share one
+    size: int  # about how many bytes it needs
+    identity: Identity
+    after: Path | None = None  # the trial that it starts from
+    apart: bool = False  # whether it is one of a point's seeds
+
+
+class Planner:
+    """Of several settings of one option, later ones win: the file, `per_agent`, `per_env`, the
+    sweep, and `overrides`.
+    """
+
+    def __init__(self, out: Path) -> None:
+        self._out, self._checker = out, Checker()
+        self._taken: set[str] = set()
+
+    def trials(self, settings: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[Trial]:
+        base, self._overrides = dict(settings), _nested(overrides)
+        section = _mapping("sweep", base.pop("sweep", None))
+        self._sweep = Sweep(**spelled(section))
+        self._special = {
+            key: _mapping(key, base.pop(key, None)) for key in ("per_agent", "per_env")
+        }
+        self._base = _nested(base)
+        self._used: set[str] = set()
+        self._idle: dict[str, UsageError] = {}
+        self._effective: set[str] = set()
+        self._refuse_clashes()
+        trials: dict[str, Trial] = {}
+        before: list[Trial] = []
+        for point in points(self._sweep):
+            before = [_kept(trial, trials) for trial in self._at(point, before)]
+            if len(trials) > MAX_TRIALS:
+                raise UsageError(
+                    f"With its seeds apart, this sweep has over {MAX_TRIALS:,} trials."
+                )
+        self._refuse_unused()
+        return list(trials.values())
+
+    def _at(self, point: Point, before: list[Trial]) -> Iterator[Trial]:
+        """The point's trial, or one for each of its seeds."""
+        given = merge(self._base, _nested(point.grid))
+        for key in "agent", "env":
+            given |= {key: self._overrides[key]} if key in self._overrides else {}
+            if key not in given:
+                raise UsageError(f"The sweep names no {key}.")
+            if (special := self._special[f"per_{key}"].get(shown(given[key]))) is not None:
+                self._used.add(shown(given[key]))
+                given = merge(given, _nested(_mapping(f"per_{key}", special)))
+        given, line = merge(given, self._overrides), self._sweep.interpolate
+        grid = without_secrets(point.grid)
+        name = folder_name(str(given.get("name") or "trial"), point.increment, grid, self._taken)
+        try:
+            if line and point.increment is not None:
+                first = merge(given, _nested(interpolated(line, 0, lambda _: None)))
+                is_whole = partial(_is_whole, self._resolved(first)[1].as_dict())
+                given = merge(given, _nested(interpolated(line, point.increment, is_whole)))
+            chained = bool(line and line.curriculum and point.increment != line.steps()[0])
+            yield from self._by_seed(self._out / name, given, before if chained else [])
+        except UsageError as error:
+            raise UsageError(f"Trial {name}: {error}") from None
+
+    def _by_seed(self, path: Path, given: dict[str, Any], before: list[Trial]) -> Iterator[Trial]:
+        run = self._resolved(given)[1].run
+        paths = [path.with_name(f"{path.name}-seed{seed}") for seed in run.seeds]
+        if before and len(before) not in (1, len(paths)):
+            raise UsageError(
+                "A curriculum whose seeds have folders of their own cannot change them."
+            )
+        whole = self._trial(path, given, before[0] if before else None)
+        too_large = whole.size > MOST_BYTES_TOGETHER and not path.exists()
+        if len(paths) == 1 or not (
+            self._sweep.split_seeds or paths[0].exists() or too_large or len(before) > 1
+        ):
+            yield whole
+            return
+        for index, (seed, own) in enumerate(zip(run.seeds, paths, strict=True)):
+            start = before[index % len(before)] if before else None
+            trial = self._trial(own, given | {"seed": seed, "num_seeds": 1}, start)
+            yield replace(trial, apart=True)
+
+    def _trial(self, path: Path, given: dict[str, Any], start: Trial | None) -> Trial:
+        if start:
+            given = given | {"warm_start": str(start.path)}
+        given, config = self._resolved(given)
+        agent, folder = given.pop("agent"), RunFolder(path)
+        begun = folder.has_begun()
+        if begun and (stored := folder.read_config()).get("config_format") == 1:
+            given, config = _with_old_defaults(agent, given, stored)
+        identity = self._checker.identity(config)
+        config, program, size = self._checker.checked(
+            config, given, start.program if start else None, begun
+        )
+        after = start.path if start else None
+        return Trial(path, agent, given, config.as_dict(), program, size, identity, after)
+
+    def _resolved(self, given: dict[str, Any]) -> tuple[dict[str, Any], Config]:
+        """Without the options that have no effect in this trial. They must have one in another."""
+        config, idle = Config.effective(
+            given["agent"], {k: x for k, x in given.items() if k != "agent"}
+        )
+        given = {name: value for name, value in given.items() if name not in idle}
+        self._idle |= idle
+        self._effective |= set(given)
+        return given, config
+
+    def _refuse_clashes(self) -> None:
+        line = self._sweep.interpolate
+        swept = {*spelled(self._sweep.grid), *spelled(line.settings if line else {})}
+        places = {
+            f"{key} {name}": x for key, all in self._special.items() for name, x in all.items()
+        }
+        for place, values in (places | {"the command": self._overrides}).items():
+            if both := swept & flattened(_nested(_mapping(place, values))).keys():
+                raise UsageError(f"{min(both)} is swept, so {place} cannot also set it.")
+
+    def _refuse_unused(self) -> None:
+        for name in self._idle.keys() - self._effective:
+            raise self._idle[name]
+        for key, sections in self._special.items():
+            kind = key.removeprefix("per_")
+            swept = self._sweep.grid.get(kind, [self._base.get(kind)])
+            for name in sections.keys() - self._used if kind not in self._overrides else ():
+                hint = did_you_mean(str(name), map(shown, swept))
+                raise UsageError(f"{key} has {name}, which is in no trial.{hint}")
+
+
+def _with_old_defaults(
+    agent: AgentOptions | str, given: dict[str, Any], stored: dict[str, Any]
+) -> tuple[dict[str, Any], Config]:
+    """A trial that an earlier release began keeps what the defaults of that time gave it."""
+    own = agent.given() if isinstance(agent, AgentOptions) else {}
+    free = {"stop_at_return", *PARTS, *own}
+    given = merge({name: x for name, x in stored.items() if name not in free}, given)
+    config, idle = Config.effective(agent, given)
+    return {name: x for name, x in given.items() if name not in idle}, config
+
+
+def _kept(trial: Trial, trials: dict[str, Trial]) -> Trial:
+    """A swept option that has no effect in a trial would only repeat an earlier one."""
+    kept = trials.setdefault(repr((trial.stored, trial.identity.digests)), trial)
+    if kept.given.get("env_options") != trial.given.get("env_options"):
+        raise UsageError(
+            f"{kept.path.name} and {trial.path.name} differ only in an env option that is named "
+            "like a secret, whose value is never stored. Rename it, or sweep over ${VARIABLES}."
+        )
+    if kept.program != trial.program:
+        raise UsageError(
+            f"{kept.path.name} and {trial.path.name} differ only in objects of the same name, "
+            "so their configs could not tell them apart. Define each with a name of its own."
+        )
+    return kept
+
+
+def _nested(settings: Mapping[str, Any]) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for name, value in spelled(dict(settings)).items():
+        for key in name.split(".")[:0:-1]:
+            value = {key: value}
+        nested = merge(nested, {name.partition(".")[0]: value})
+    return nested
+
+
+def _mapping(name: str, section: Any) -> dict[Any, Any]:
+    if not isinstance(section, Mapping | None):
+        raise UsageError(f"{name} should hold lines of the form `option: value`.")
+    return dict(section or {})
+
+
+def _is_whole(stored: dict[str, Any], name: str) -> bool | None:
+    if name == "env_options.max_episode_steps":
+        return True
+    if name not in stored:
+        return None
+    value = stored[name]
+    return isinstance(value[0] if isinstance(value, list) and value else value, int)
