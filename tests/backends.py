@@ -11,7 +11,7 @@ from flax import struct
 from gymnasium import spaces
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorWrapper
 
-from rljax.envs import EnvOptions, Source
+from rljax.envs import EnvFactory, EnvOptions
 
 
 class Rule:
@@ -123,8 +123,8 @@ VECTOR = ["NextStep", "SameStep", "Disabled"]
 
 def drive(settings, steps, size=1, action=0, step_cap=None):
     """Each step's time step and score, `[step, row]`, under one fixed action, and the envs."""
-    source = Source(EnvOptions(**settings))
-    envs = source.open(list(range(1, size + 1)), step_cap)
+    factory = EnvFactory(EnvOptions(**settings))
+    envs = factory.open(list(range(1, size + 1)), step_cap)
 
     def step(handle, _):
         handle, timestep, score = envs.recv(handle)

@@ -8,7 +8,7 @@ import pytest
 
 import rljax
 from rljax.config.resolving import Config
-from rljax.run.compiled_loop import Trainer
+from rljax.run.program import Program
 
 _REPLAY = {"learning_starts": 16, "batch_size": 32, "steps_per_update": 1, "n_step": 1, "tau": 0.1}
 _ROLLOUT = {"rollout_steps": 4, "num_minibatches": 2, "num_epochs": 4}
@@ -64,7 +64,7 @@ def train(agent, env, **settings):
 
 def make_trainer(agent, env, **settings):
     name, settings = small(agent, settings)
-    return Trainer(*Config.with_source(name, {"env": env, **settings}))
+    return Program(*Config.with_factory(name, {"env": env, **settings}))
 
 
 def run_loop(agent, env, **settings):

@@ -37,7 +37,7 @@ def phase(arguments: argparse.Namespace) -> None:
 
     seconds: dict[str, float] = {}
     for owner, name in (
-        (driver.Host, "save"),
+        (driver.Driver, "save"),
         (checkpoints.Checkpoints, "newest"),
         (snapshot, "restored"),
     ):

@@ -46,9 +46,9 @@ def settings(work: Workload) -> dict[str, Any]:
 
 def train(work: Workload, stopwatch: Stopwatch) -> None:
     import rljax
-    from rljax.run.compiled_loop import Trainer
+    from rljax.run.program import Program
 
-    stopwatch.watch(Trainer, "advance", lambda trainer: trainer.steps - stopwatch.steps)
+    stopwatch.watch(Program, "advance", lambda trainer: trainer.steps - stopwatch.steps)
     rljax.train(work.agent, out="run", **settings(work))
 
 
@@ -57,8 +57,8 @@ def emulator(work: Workload, stopwatch: Stopwatch) -> None:
     import jax
     import numpy as np
 
-    source, random = _source(work), np.random.default_rng(0)
-    envs, kind = source.open(range(work.num_envs)), source.spec.actions
+    factory, random = _factory(work), np.random.default_rng(0)
+    envs, kind = factory.open(range(work.num_envs)), factory.spec.actions
     zeros, simulators = kind.zeros(work.num_envs), envs.simulators
     shape = 1_024, *zeros.shape
     drawn = (
@@ -95,7 +95,7 @@ def matmuls(work: Workload, stopwatch: Stopwatch) -> None:
 
     from rljax.networks import fastest_image_dtype
 
-    spec = _source(work).spec
+    spec = _factory(work).spec
     outputs = getattr(spec.actions, "count", 1) * (51 if work.agent == "rainbow" else 1)
     shapes = matmul_shapes(work, math.prod(spec.frame.shape), outputs)
     dtype = fastest_image_dtype() if work.atari else jnp.float32
@@ -116,10 +116,10 @@ def matmuls(work: Workload, stopwatch: Stopwatch) -> None:
     _repeat(step, step(jnp.int32(0), (operands,)), lambda turns: stopwatch.tick(turns * steps))
 
 
-def _source(work: Workload) -> Any:
+def _factory(work: Workload) -> Any:
     from rljax.config.resolving import Config
 
-    return Config.with_source(work.agent, settings(work))[1]
+    return Config.with_factory(work.agent, settings(work))[1]
 
 
 def _repeat(step: Callable, state: Any, done: Callable[[int], None]) -> None:

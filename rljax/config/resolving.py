@@ -8,7 +8,7 @@ from rljax.agents import AGENTS, AgentOptions, Task
 from rljax.config import format_1
 from rljax.config.presets import preset_values, protocol_values
 from rljax.config.run_options import UNSAVED, RunOptions
-from rljax.envs import EnvSpec, Source, preset_keys, stored_name
+from rljax.envs import EnvFactory, EnvSpec, preset_keys, stored_name
 from rljax.envs.env_options import CONFIG_FORMAT
 from rljax.errors import UsageError, did_you_mean
 from rljax.options import refuse_unknown
@@ -83,18 +83,18 @@ class Config(NamedTuple):
                 idle[error.name] = error
 
     @classmethod
-    def with_source(
+    def with_factory(
         cls, agent: AgentOptions | str, given: Mapping[str, Any]
-    ) -> tuple[Self, Source]:
+    ) -> tuple[Self, EnvFactory]:
         """`resolve`, and check the env."""
         config = cls.resolve(agent, given)
-        source = Source(config.run)
-        return config.fitted_to(source, given), source
+        factory = EnvFactory(config.run)
+        return config.fitted_to(factory, given), factory
 
-    def fitted_to(self, source: Source, given: Mapping[str, Any]) -> Self:
+    def fitted_to(self, factory: EnvFactory, given: Mapping[str, Any]) -> Self:
         """A vector env has its own number of envs."""
         config, run = self, self.run
-        if size := source.recipe.size:
+        if size := factory.backend.size:
             wanted = run.num_envs if "num_envs" in given else max(1, size // run.num_seeds)
             if wanted * run.num_seeds != size:
                 raise UsageError(
@@ -102,16 +102,22 @@ class Config(NamedTuple):
                     f"num_envs {wanted} needs {wanted * run.num_seeds}."
                 )
             config = config._replace(run=run.model_copy(update={"num_envs": wanted}))
-        if run.eval_every and not source.recipe.reusable:
+        if run.eval_every and not factory.backend.reusable:
             raise UsageError(
                 f"eval_every needs envs of its own, but there is only one {run.label}. "
                 "Pass a function that makes it."
             )
         return config
 
-    def task(self, spec: EnvSpec, lanes: int = 1) -> Task:
+    def task(self, spec: EnvSpec, slots_per_env: int = 1) -> Task:
         run = self.run
-        return Task(spec, lanes * run.num_envs, run.total_steps, lanes, run.warm_start is not None)
+        return Task(
+            spec,
+            slots_per_env * run.num_envs,
+            run.total_steps,
+            slots_per_env,
+            run.warm_start is not None,
+        )
 
     def as_dict(self) -> dict[str, Any]:
         """The flat form that a config file has."""

@@ -8,24 +8,24 @@ from rljax.envs.action_spaces import (
 )
 from rljax.envs.batch import Envs, Handle, Score, TimeStep
 from rljax.envs.env_options import EnvOptions
-from rljax.envs.factory import Source
+from rljax.envs.factory import EnvFactory
 from rljax.envs.lookup import preset_keys, stored_name
-from rljax.envs.preprocessing import Perception
+from rljax.envs.preprocessing import Preprocessing
 from rljax.envs.spec import EnvSpec, Field
 
 __all__ = [
     "Actions",
     "ContinuousActions",
     "DiscreteActions",
+    "EnvFactory",
     "EnvOptions",
     "EnvSpec",
     "Envs",
     "Field",
     "Handle",
     "MultiDiscreteActions",
-    "Perception",
+    "Preprocessing",
     "Score",
-    "Source",
     "TimeStep",
     "preset_keys",
     "stored_name",

@@ -11,7 +11,7 @@ from jax import Array
 from rljax.envs.env_options import EnvOptions
 from rljax.envs.interface import Simulators
 from rljax.envs.keys import advance_key, first_keys
-from rljax.envs.preprocessing import Perception
+from rljax.envs.preprocessing import Preprocessing
 from rljax.envs.spec import Field
 from rljax.errors import EnvError
 from rljax.replay import unmasked
@@ -65,11 +65,11 @@ class Envs:
         self,
         simulators: Simulators,
         options: EnvOptions,
-        perception: Perception,
+        preprocessing: Preprocessing,
         seeds: Sequence[int],
     ) -> None:
-        self.simulators, self.spec, self.size = simulators, perception.spec, simulators.size
-        self._options, self._perception, self._closed = options, perception, False
+        self.simulators, self.spec, self.size = simulators, preprocessing.spec, simulators.size
+        self._options, self._perception, self._closed = options, preprocessing, False
         self._seeds = np.repeat(np.array(seeds, np.uint32), self.size // len(seeds))
 
     def reset(self, nonce: int = 0) -> Handle:

@@ -12,7 +12,7 @@ from rljax.references import reference
 from rljax.secrets import with_variables
 
 CONFIG_FORMAT = 2
-Backend = Literal["auto", "envpool", "envpool-callback", "gymnasium", "gymnasium-async", "jax"]
+BackendName = Literal["auto", "envpool", "envpool-callback", "gymnasium", "gymnasium-async", "jax"]
 Protocol = Literal["classic", "sticky", "atari-100k"]
 
 
@@ -39,7 +39,7 @@ class EnvOptions(Options):
     """An envpool, Gymnasium or ALE id, or module:name of a function that returns an env."""
     env_options: dict[str, JsonValue] = Field(default_factory=dict)
     """Arguments for the env's constructor. ${NAME} in a text is that environment variable."""
-    backend: Backend = "auto"
+    backend: BackendName = "auto"
     """What steps the env. auto prefers envpool, and gives a slow Python env worker processes."""
     num_workers: Annotated[Count, Field(le=1_024)] | None = None
     """Worker processes for a Gymnasium env. none chooses by the cores and the env's speed."""

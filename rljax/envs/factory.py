@@ -8,22 +8,22 @@ from rljax.envs.action_names import with_subset
 from rljax.envs.batch import Envs
 from rljax.envs.env_options import EnvOptions
 from rljax.envs.interface import Use
-from rljax.envs.lookup import find_recipe
-from rljax.envs.preprocessing import Perception
+from rljax.envs.lookup import find_backend
+from rljax.envs.preprocessing import Preprocessing
 from rljax.envs.spec import describe
 from rljax.errors import UsageError
 
 
-class Source:
+class EnvFactory:
     def __init__(self, options: EnvOptions) -> None:
-        self.options, self.recipe = options, find_recipe(options)
-        spec = with_subset(self.recipe.spec, options.actions, self.recipe.action_names)
-        self.perception = Perception(options, spec)
-        self.spec = self.perception.spec
+        self.options, self.backend = options, find_backend(options)
+        spec = with_subset(self.backend.spec, options.actions, self.backend.action_names)
+        self.preprocessing = Preprocessing(options, spec)
+        self.spec = self.preprocessing.spec
 
     def notes(self) -> list[str]:
         """What a run should say of how it plays this env."""
-        notes = list(self.recipe.notes)
+        notes = list(self.backend.notes)
         if self.options.as_format_1:
             notes.append("with the defaults of rljax 0.1, as config_format is 1; see the changelog")
         if self.spec.mask:
@@ -33,14 +33,14 @@ class Source:
         return notes
 
     def check_size(self, size: int) -> None:
-        if size > self.recipe.max_envs:
+        if size > self.backend.max_envs:
             raise UsageError(
                 f"{size:,} copies of {self.spec.name} are over the limit of "
-                f"{self.recipe.max_envs:,}. Lower num_envs or num_seeds."
+                f"{self.backend.max_envs:,}. Lower num_envs or num_seeds."
             )
 
     def open(self, seeds: Sequence[int], step_cap: int | None = None, render: bool = False) -> Envs:
         """One env per seed. With a `step_cap` they are for evaluation, and truncate there too."""
         self.check_size(len(seeds))
-        simulators = self.recipe.make(seeds, Use(step_cap, render))
-        return Envs(simulators, self.options, self.perception, seeds)
+        simulators = self.backend.make(seeds, Use(step_cap, render))
+        return Envs(simulators, self.options, self.preprocessing, seeds)

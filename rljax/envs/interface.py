@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from rljax.envs.callbacks import Callbacks
-from rljax.envs.env_options import Backend
+from rljax.envs.env_options import BackendName
 from rljax.envs.infos import InfoLog
 from rljax.envs.spec import EnvSpec
 
@@ -86,11 +86,11 @@ class TimeLimit(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Backend:
     """An env that has been checked, and how to make batches of it."""
 
     spec: EnvSpec
-    backend: Backend
+    name: BackendName
     make: Callable[[Sequence[int], Use], Simulators]
     time_limit: TimeLimit | None = None
     action_names: Callable[[], Sequence[str]] = tuple
@@ -100,5 +100,5 @@ class Recipe:
     layers: tuple[type, ...] = ()  # the classes of its wrappers, and last its own
     max_envs: int = MAX_ENVS
     size: int | None = None  # of a vector env, which cannot be chosen
-    lanes: int = 1  # rows of a batch for each env
+    slots_per_env: int = 1  # rows of a batch for each env
     reusable: bool = True  # whether a second batch can run beside the first

@@ -6,12 +6,12 @@ from gymnasium.vector import VectorEnv
 from rljax.envs.constructor import Constructor
 from rljax.envs.env_options import EnvOptions
 from rljax.envs.envpool import atari
-from rljax.envs.envpool.envpool_backend import envpool_family, envpool_ids, envpool_recipe
+from rljax.envs.envpool.envpool_backend import envpool_backend, envpool_family, envpool_ids
 from rljax.envs.gymnasium.global_random import seeded
-from rljax.envs.gymnasium.gymnasium_backend import gymnasium_recipe
+from rljax.envs.gymnasium.gymnasium_backend import gymnasium_backend
 from rljax.envs.gymnasium.registry import entry_module, is_users_id
-from rljax.envs.interface import Recipe
-from rljax.envs.jax.jax_backend import is_jax_env, jax_recipe
+from rljax.envs.interface import Backend
+from rljax.envs.jax.jax_backend import is_jax_env, jax_backend
 from rljax.errors import UsageError, did_you_mean
 
 _POOLS = "envpool", "envpool-callback"
@@ -32,14 +32,14 @@ def stored_name(options: EnvOptions) -> str:
     return options.label
 
 
-def find_recipe(options: EnvOptions) -> Recipe:
+def find_backend(options: EnvOptions) -> Backend:
     """Check an env and its options. `auto` prefers envpool, and its XLA calls where they work."""
     pool_id, label = _pool_id(options), options.label
     if options.atari_protocol and not (pool_id and envpool_family(pool_id) == "atari"):
         raise UsageError(f"atari_protocol needs an Atari game on envpool, which {label} is not.")
     if pool_id:
         _refuse_workers(options, "envpool")
-        return envpool_recipe(pool_id, options)
+        return envpool_backend(pool_id, options)
     if _is_id(options.env) and options.env not in gymnasium.registry:
         if options.backend.startswith("gymnasium"):
             hint = did_you_mean(label, gymnasium.registry)
@@ -55,14 +55,14 @@ def find_recipe(options: EnvOptions) -> Recipe:
         _refuse_workers(options, "a JAX env")
         if options.backend not in ("auto", "jax"):
             raise UsageError(f"{label} is a JAX env. Leave backend at auto.")
-        return jax_recipe(made, constructor, options)
+        return jax_backend(made, constructor, options)
     if not isinstance(made, gymnasium.Env | VectorEnv):
         old = any(kind.__module__.startswith("gym.") for kind in type(made).__mro__)
         raise UsageError(
             f"{label} returned {type(made).__name__}, not a Gymnasium env, vector env or JAX env."
             + " It is written for the old Gym. Port it, or wrap it with shimmy." * old
         )
-    return gymnasium_recipe(made, constructor, options)
+    return gymnasium_backend(made, constructor, options)
 
 
 def _refuse_workers(options: EnvOptions, kind: str) -> None:

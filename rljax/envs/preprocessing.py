@@ -19,7 +19,7 @@ from rljax.replay import Masked
 _LUMA = 0.299, 0.587, 0.114  # ITU-R BT.601, as in the ALE and OpenCV
 
 
-class Perception:
+class Preprocessing:
     """Checks the options against `spec.raw`. Its own `spec` describes the result."""
 
     def __init__(self, options: EnvOptions, spec: EnvSpec) -> None:

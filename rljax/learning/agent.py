@@ -19,13 +19,13 @@ class Task(NamedTuple):
     spec: EnvSpec
     num_envs: int  # rows of a batch
     total_steps: int
-    lanes: int = 1  # rows for each real env, of which all but one are idle
+    slots_per_env: int = 1  # rows for each real env, of which all but one are idle
     warm: bool = False  # whether it begins with weights that have learned already
 
     @property
     def row_steps(self) -> int:
         """Env steps in one step of the whole batch."""
-        return self.num_envs // self.lanes
+        return self.num_envs // self.slots_per_env
 
     @property
     def total_rows(self) -> int:

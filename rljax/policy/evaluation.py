@@ -13,7 +13,7 @@ import numpy as np
 from jax.stages import Compiled
 from numpy.typing import ArrayLike
 
-from rljax.envs import Source
+from rljax.envs import EnvFactory
 from rljax.errors import UsageError
 from rljax.loop import Actor, EvaluationLoop, compile_program
 from rljax.loop.env_seeds import EVALUATION, SAMPLING, env_seeds
@@ -67,7 +67,7 @@ class Evaluator:
     def __init__(
         self,
         seeds: Sequence[int],
-        source: Source,
+        factory: EnvFactory,
         actor: Actor,
         gamma: ArrayLike,
         episodes: int,
@@ -78,14 +78,14 @@ class Evaluator:
     ) -> None:
         if not greedy:
             actor.check_samples()
-        size = source.recipe.size
-        most = min(_MOST_ENVS, source.recipe.max_envs // len(seeds))
+        size = factory.backend.size
+        most = min(_MOST_ENVS, factory.backend.max_envs // len(seeds))
         own = math.ceil(episodes / math.ceil(episodes / most))
         if size and num_envs not in (None, size // len(seeds)):
             raise UsageError(f"num_envs cannot be chosen for a vector env, which has {size}.")
         num_envs = size // len(seeds) if size else min(num_envs or own, episodes)
-        source.check_size(len(seeds) * num_envs)
-        self._open = partial(source.open, env_seeds(seeds, num_envs, EVALUATION, seed), max_steps)
+        factory.check_size(len(seeds) * num_envs)
+        self._open = partial(factory.open, env_seeds(seeds, num_envs, EVALUATION, seed), max_steps)
         self._make_loop = partial(
             EvaluationLoop,
             actor,

@@ -6,7 +6,7 @@ from typing import Any
 
 from rljax.envs import EnvSpec
 from rljax.policy.policy_file import Functions, PolicyFile, own_parts
-from rljax.policy.programs import Programs
+from rljax.policy.stablehlo import Programs
 
 
 class Exporter:

@@ -19,11 +19,11 @@ from pydantic import TypeAdapter
 from rljax.agents import AgentOptions
 from rljax.config.resolving import Config, agent_named
 from rljax.config.run_options import RunOptions
-from rljax.envs import EnvSpec, Perception
+from rljax.envs import EnvSpec, Preprocessing
 from rljax.errors import UsageError
 from rljax.files import replacing
 from rljax.loop import Actor, weight_shapes
-from rljax.policy.programs import NAMES, Programs
+from rljax.policy.stablehlo import NAMES, Programs
 from rljax.trees import filled, fitted, named
 
 FORMAT = 2
@@ -41,9 +41,9 @@ def spec_from_data(data: dict[str, Any]) -> EnvSpec:
     return TypeAdapter(EnvSpec).validate_python(data)
 
 
-def perceiver(perception: Perception) -> Callable[[Any, Any], Any]:
+def preprocessor(preprocessing: Preprocessing) -> Callable[[Any, Any], Any]:
     """(stacks as the env gives them, mask from its info) -> the stacks that the agent sees."""
-    return jax.vmap(jax.vmap(perception, (0, None)))
+    return jax.vmap(jax.vmap(preprocessing, (0, None)))
 
 
 def own_parts(config: Mapping[str, Any]) -> list[str]:
@@ -65,7 +65,7 @@ def rebuilt(values: Mapping[str, Any], spec: EnvSpec, weights: Any, axes: int) -
     actor, like = Actor.of(config.agent, task), weight_shapes(config.agent, task)
     fitted(like, weights if axes else jax.tree.map(lambda x: x[None], weights), "What was learned")
     actor = actor._replace(act=lambda x, *rest, act=actor.act: act(filled(like, named(x)), *rest))
-    return perceiver(Perception(config.run, spec)), actor
+    return preprocessor(Preprocessing(config.run, spec)), actor
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""From cells of seeds to the numbers of a report."""
+"""From groups of seeds to the numbers of a report."""
 
 import csv
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from rljax.reports import statistics
-from rljax.reports.seed_groups import Cell
+from rljax.reports.seed_groups import SeedGroup
 from rljax.reports.statistics import Estimate, estimate
 
 _POINTS = 100  # of a curve
@@ -34,13 +34,13 @@ def human_range(env: str) -> tuple[float, float] | None:
 class Analysis:
     """Aggregates cover the envs on which every method with any score has one."""
 
-    def __init__(self, cells: list[Cell]) -> None:
-        self.cells = cells
-        self.methods = list(dict.fromkeys(cell.method for cell in cells))
-        self.by_env: dict[str, dict[str, Cell]] = defaultdict(dict)
-        for cell in cells:
-            self.by_env[cell.env][cell.method] = cell
-        scored = {(cell.method, cell.env) for cell in cells if cell.finished}
+    def __init__(self, groups: list[SeedGroup]) -> None:
+        self.groups = groups
+        self.methods = list(dict.fromkeys(group.method for group in groups))
+        self.by_env: dict[str, dict[str, SeedGroup]] = defaultdict(dict)
+        for group in groups:
+            self.by_env[group.env][group.method] = group
+        scored = {(group.method, group.env) for group in groups if group.finished}
         self.ranked = [x for x in self.methods if any((x, env) in scored for env in self.by_env)]
         self.envs = [
             env for env in self.by_env if scored and all((x, env) in scored for x in self.ranked)
@@ -87,15 +87,15 @@ class Analysis:
 
     def atari_5(self) -> dict[tuple[str, str], Estimate]:
         """By method, and by the form of the ids, for each that has scores on all five games."""
-        groups: dict[tuple[str, str], dict[str, np.ndarray]] = defaultdict(dict)
-        for cell in self.cells:
-            game, ends = _GAME.fullmatch(cell.env), human_range(cell.env)
-            if game and ends and game[1] in statistics.ATARI_5 and cell.finished:
-                scores = (cell.scores - ends[0]) / (ends[1] - ends[0])
-                groups[cell.method, cell.env.replace(game[1], "*", 1)][game[1]] = scores
+        buckets: dict[tuple[str, str], dict[str, np.ndarray]] = defaultdict(dict)
+        for group in self.groups:
+            game, ends = _GAME.fullmatch(group.env), human_range(group.env)
+            if game and ends and game[1] in statistics.ATARI_5 and group.finished:
+                scores = (group.scores - ends[0]) / (ends[1] - ends[0])
+                buckets[group.method, group.env.replace(game[1], "*", 1)][game[1]] = scores
         return {
             key: estimate(statistics.atari_5, [games[name] for name in statistics.ATARI_5])
-            for key, games in groups.items()
+            for key, games in buckets.items()
             if len(games) == len(statistics.ATARI_5)
         }
 
@@ -110,16 +110,16 @@ class Analysis:
     def swept(self) -> list[str]:
         """The settings with two or more numbers on some env."""
         values = defaultdict(set)
-        for cell in self.cells:
-            for name, value in cell.settings.items():
-                if type(value) in (int, float) and cell.finished:
-                    values[name, cell.family, cell.env_apart_from(cell.settings)].add(value)
+        for group in self.groups:
+            for name, value in group.settings.items():
+                if type(value) in (int, float) and group.finished:
+                    values[name, group.family, group.env_apart_from(group.settings)].add(value)
         return list(dict.fromkeys(name for (name, *_), own in values.items() if len(own) > 1))
 
 
-def curve(cell: Cell, column: int) -> tuple[np.ndarray, Estimate] | None:
+def curve(group: SeedGroup, column: int) -> tuple[np.ndarray, Estimate] | None:
     """The finished seeds' mean against steps (0) or seconds (1), where all have a return."""
-    curves = [seed.curve for seed in cell.finished if len(seed.curve)]
+    curves = [seed.curve for seed in group.finished if len(seed.curve)]
     if not curves:
         return None
     start, end = max(x[0, column] for x in curves), min(x[-1, column] for x in curves)

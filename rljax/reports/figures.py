@@ -15,7 +15,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from rljax.config.names import shown
 from rljax.reports import statistics
 from rljax.reports.analysis import Analysis, curve
-from rljax.reports.seed_groups import Cell
+from rljax.reports.seed_groups import SeedGroup
 from rljax.reports.statistics import INTERVAL, Estimate
 
 STYLE: Any = {
@@ -128,10 +128,10 @@ def _profiles(analysis: Analysis, styles: dict) -> Drawn:
 
 def _curves(analysis: Analysis, styles: dict, column: int, unit: str) -> Drawn:
     figure, panels = _panels(list(analysis.by_env), styles, unit, "training return", "bands")
-    for axes, cells in zip(panels, analysis.by_env.values(), strict=True):
+    for axes, groups in zip(panels, analysis.by_env.values(), strict=True):
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        for method, cell in cells.items():
-            if found := curve(cell, column):
+        for method, group in groups.items():
+            if found := curve(group, column):
                 _band(axes, *found, styles[method])
     caption = "The mean over finished seeds of their last 20 training episodes."
     if column:
@@ -141,23 +141,27 @@ def _curves(analysis: Analysis, styles: dict, column: int, unit: str) -> Drawn:
 
 def _against(analysis: Analysis, name: str) -> Drawn:
     """One line for each value of the other settings, except those that move with this one."""
-    cells = [x for x in analysis.cells if x.finished and type(x.settings.get(name)) in (int, float)]
+    groups = [
+        x for x in analysis.groups if x.finished and type(x.settings.get(name)) in (int, float)
+    ]
     values: dict[tuple, set[str]] = defaultdict(set)
-    for cell in cells:
-        for other, value in cell.settings.items():
-            env = cell.env_apart_from(cell.settings)
-            values[other, cell.family, env, cell.settings[name]].add(shown(value))
+    for group in groups:
+        for other, value in group.settings.items():
+            env = group.env_apart_from(group.settings)
+            values[other, group.family, env, group.settings[name]].add(shown(value))
     apart = {key[0] for key, own in values.items() if len(own) > 1} | {"agent", "preset"}
-    lines: dict[str, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
-    for cell in sorted(cells, key=lambda cell: cell.settings[name]):
-        others = (f"{k}={shown(x)}" for k, x in cell.settings.items() if k in apart)
-        lines[cell.env_apart_from(cell.settings)][", ".join([cell.family, *others])].append(cell)
+    lines: dict[str, dict[str, list[SeedGroup]]] = defaultdict(lambda: defaultdict(list))
+    for group in sorted(groups, key=lambda group: group.settings[name]):
+        others = (f"{k}={shown(x)}" for k, x in group.settings.items() if k in apart)
+        lines[group.env_apart_from(group.settings)][", ".join([group.family, *others])].append(
+            group
+        )
     styles = _styles(list(dict.fromkeys(label for own in lines.values() for label in own)))
     figure, panels = _panels(sorted(lines), styles, name, "final return", "bars")
-    numbers = [cell.settings[name] for cell in cells]
+    numbers = [group.settings[name] for group in groups]
     for axes, env in zip(panels, sorted(lines), strict=True):
         for label, line in lines[env].items():
-            places = [cell.settings[name] for cell in line]
+            places = [group.settings[name] for group in line]
             value, low, high = np.array([statistics.mean_of_seeds(x.scores) for x in line]).T
             axes.plot(places, value, marker="o", markersize=4, **styles[label])
             axes.vlines(places, low, high, styles[label]["color"])
@@ -165,7 +169,7 @@ def _against(analysis: Analysis, name: str) -> Drawn:
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:g}")
             axes.minorticks_off()
-    moving = dict.fromkeys(k for cell in cells for k in cell.settings if k not in (*apart, name))
+    moving = dict.fromkeys(k for group in groups for k in group.settings if k not in (*apart, name))
     caption = f" Along a line these change too: {', '.join(moving)}." * bool(moving)
     return Drawn(f"Return against {name}", f"The mean over finished seeds.{caption}", figure)
 

@@ -1,4 +1,4 @@
-"""Run folders, read as cells. Nothing that they name is imported."""
+"""Run folders, read as groups. Nothing that they name is imported."""
 
 import json
 import os
@@ -16,7 +16,7 @@ from rljax.config.run_options import RunOptions
 from rljax.errors import UsageError
 from rljax.files import user_path
 from rljax.reports.methods import name_methods, order
-from rljax.reports.seed_groups import Cell, Seed
+from rljax.reports.seed_groups import Seed, SeedGroup
 from rljax.reports.variants import name_variants, with_code
 from rljax.storage.folder import RunFolder
 from rljax.storage.identity import read_digests
@@ -32,22 +32,22 @@ def results(folders: Folders, *, same_code: bool = False) -> list[dict[str, Any]
 
     `same_code` is as in `report`.
     """
-    return tidy(read_cells(folders, same_code))
+    return tidy(read_groups(folders, same_code))
 
 
-def tidy(cells: list[Cell]) -> list[dict[str, Any]]:
-    names = list(dict.fromkeys(name for cell in cells for name in cell.settings))
+def tidy(groups: list[SeedGroup]) -> list[dict[str, Any]]:
+    names = list(dict.fromkeys(name for group in groups for name in group.settings))
     return [
-        {"method": cell.method, "env": cell.env, "agent": cell.config.get("agent")}
-        | {name: cell.config.get(name) for name in names}
+        {"method": group.method, "env": group.env, "agent": group.config.get("agent")}
+        | {name: group.config.get(name) for name in names}
         | {"seed": x.seed, "status": x.status, "return": x.score, "path": str(x.path)}
-        for cell in cells
-        for x in cell.seeds.values()
+        for group in groups
+        for x in group.seeds.values()
     ]
 
 
-def read_cells(folders: Folders, same_code: bool = False) -> list[Cell]:
-    cells: dict[str, Cell] = {}
+def read_groups(folders: Folders, same_code: bool = False) -> list[SeedGroup]:
+    groups: dict[str, SeedGroup] = {}
     runs = list(map(RunFolder, dict.fromkeys(_run_folders(folders))))
     configs = [flattened(storable(run.read_config())) for run in runs]
     noted = [{} if same_code else read_digests(run) for run in runs]
@@ -55,7 +55,9 @@ def read_cells(folders: Folders, same_code: bool = False) -> list[Cell]:
         numbers = {name: config.pop(name) for name in ("seed", "num_seeds") if name in config}
         if start := config.get("warm_start"):  # each seed may start from its own folder
             config["warm_start"] = SEED_SUFFIX.sub("", run.find_moved(str(start)))
-        cell = cells.setdefault(json.dumps(config, sort_keys=True, default=str), Cell(config))
+        group = groups.setdefault(
+            json.dumps(config, sort_keys=True, default=str), SeedGroup(config)
+        )
         try:
             seeds = list(_seeds(run, config, RunOptions(env="", **numbers).seeds))
         except UsageError:
@@ -63,13 +65,13 @@ def read_cells(folders: Folders, same_code: bool = False) -> list[Cell]:
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise UsageError(f"Cannot read the run in {run.path}: {error!r}.") from None
         for seed in seeds:
-            if (other := cell.seeds.setdefault(seed.seed, seed)) is not seed:
+            if (other := group.seeds.setdefault(seed.seed, seed)) is not seed:
                 pair = sorted((other, seed), key=lambda x: x.score is None)
-                cell.seeds[seed.seed] = pair[0]
-                cell.repeats.append(pair[1])
-    name_variants(list(cells.values()))
-    name_methods(list(cells.values()))
-    return sorted(cells.values(), key=order)
+                group.seeds[seed.seed] = pair[0]
+                group.repeats.append(pair[1])
+    name_variants(list(groups.values()))
+    name_methods(list(groups.values()))
+    return sorted(groups.values(), key=order)
 
 
 def _run_folders(folders: Folders) -> Iterator[Path]:

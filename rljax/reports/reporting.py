@@ -9,8 +9,8 @@ from pathlib import Path
 
 from rljax.errors import UsageError, did_you_mean
 from rljax.files import refusing_unwritable, replacing, user_path
-from rljax.reports.reading import Folders, read_cells, tidy
-from rljax.reports.seed_groups import Cell
+from rljax.reports.reading import Folders, read_groups, tidy
+from rljax.reports.seed_groups import SeedGroup
 
 FORMATS = "pdf", "png", "csv", "md", "tex"
 _TITLES = {
@@ -68,7 +68,7 @@ def report(
             raise UsageError(f"Unknown format {name!r}.{did_you_mean(name, FORMATS)}")
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"A report's name should end in .html, unlike {path}.")
-    files, overview = _contents(read_cells(folders, same_code), formats)
+    files, overview = _contents(read_groups(folders, same_code), formats)
     for name, data in files.items():
         own = path.with_suffix("") / name if name else path
         with refusing_unwritable(own):
@@ -83,14 +83,14 @@ def report(
     return path
 
 
-def _contents(cells: list[Cell], formats: Sequence[str]) -> tuple[dict[str, bytes], str]:
+def _contents(groups: list[SeedGroup], formats: Sequence[str]) -> tuple[dict[str, bytes], str]:
     """Each file by its name, with the page under none, and a few lines to print."""
     import matplotlib  # these take a second, which a sweep should not wait for
 
     from rljax.reports import figures, tables
     from rljax.reports.analysis import Analysis
 
-    analysis, files = Analysis(cells), {}
+    analysis, files = Analysis(groups), {}
     titles = dict(_TITLES)
     parts: dict[str, list[str]] = {name: [] for name in titles}
     with matplotlib.rc_context(figures.STYLE):
@@ -110,7 +110,7 @@ def _contents(cells: list[Cell], formats: Sequence[str]) -> tuple[dict[str, byte
     titles["by-env"] = "Settings that depend on the env"
     for name, table in found.items():
         parts.setdefault(name, []).append(tables.as_html(table))
-    rows = tidy(analysis.cells)
+    rows = tidy(analysis.groups)
     for name, table in (found | {"seeds": tables.Table("Each seed.", rows)}).items():
         files |= {
             f"{name}.{x}": write(table).encode()

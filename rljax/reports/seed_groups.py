@@ -1,4 +1,4 @@
-"""Seeds, and cells of seeds with the same settings."""
+"""Seeds, and groups of seeds with the same settings."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class Seed(NamedTuple):
 
 
 @dataclass
-class Cell:
+class SeedGroup:
     """Seeds whose configs differ in nothing else."""
 
     config: dict[str, Any]

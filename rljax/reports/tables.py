@@ -62,22 +62,22 @@ def tables(analysis: Analysis) -> dict[str, Table]:
 
 def _returns(analysis: Analysis) -> Table:
     rows, any_game = [], any(map(human_range, analysis.by_env))
-    for cell in analysis.cells:
-        mean = statistics.mean_of_seeds(cell.scores) if cell.finished else None
+    for group in analysis.groups:
+        mean = statistics.mean_of_seeds(group.scores) if group.finished else None
         row: dict[str, Any] = {
-            "env": cell.env,
-            "method": cell.method,
-            "seeds": f"{len(cell.finished)} of {len(cell.seeds)}",
+            "env": group.env,
+            "method": group.method,
+            "seeds": f"{len(group.finished)} of {len(group.seeds)}",
         }
-        actions = "greedy" if cell.config.get("eval_greedy", True) else "sampled"
+        actions = "greedy" if group.config.get("eval_greedy", True) else "sampled"
         row |= {
             "scored by": f"{actions} evaluation"
-            if cell.config.get("eval_episodes", 1)
+            if group.config.get("eval_episodes", 1)
             else "training",
             "return": mean,
         }
         if any_game:
-            game = human_range(cell.env)
+            game = human_range(group.env)
             row["human-normalised"] = (
                 mean and game and Estimate(*((x - game[0]) / (game[1] - game[0]) for x in mean))
             )
@@ -89,7 +89,7 @@ def _returns(analysis: Analysis) -> Table:
 def _by_env(analysis: Analysis) -> Table:
     rows = []
     for method in analysis.methods:
-        configs = [cells[method].config for cells in analysis.by_env.values() if method in cells]
+        configs = [groups[method].config for groups in analysis.by_env.values() if method in groups]
         names = dict.fromkeys(
             name for config in configs for name in config if name not in ("env", ENV_CODE)
         )

@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 
 from rljax.agents import AgentOptions
 from rljax.config.resolving import Config, check_same_spaces, storable
-from rljax.envs import Source
+from rljax.envs import EnvFactory
 from rljax.errors import UsageError
 from rljax.loop import Actor
 from rljax.options import refuse_unknown
 from rljax.policy.exporter import Exporter
-from rljax.policy.policy_file import perceiver, spec_from_data
+from rljax.policy.policy_file import preprocessor, spec_from_data
+from rljax.run.launch import PlannedRun, launch, report_failures
 from rljax.run.logs.display import Display
 from rljax.run.logs.recorder import Recorder
 from rljax.run.progress import Callback
 from rljax.run.result import Run, load
-from rljax.run.session import Member, report_failures, run_session
 from rljax.storage.checkpoints import Checkpoint
 from rljax.storage.folder import RunFolder
 from rljax.storage.identity import PARTS, Identity, identified, parts_of, read_digests
@@ -61,11 +61,11 @@ def train(
     if out is None and config.run.checkpoint_every:
         raise UsageError("checkpoint_every has no effect without a folder. Pass out.")
     with identified(parts_of(config)) as identity:
-        source = Source(config.run)
-        config = config.fitted_to(source, given)
+        factory = EnvFactory(config.run)
+        config = config.fitted_to(factory, given)
         folder, display = None if out is None else RunFolder(out), Display(config, progress)
-        members = [Member(config, config.as_dict(), folder, identity)]
-        return run_session(members, source, display, started, callbacks, creates=folder)
+        planned_runs = [PlannedRun(config, config.as_dict(), folder, identity)]
+        return launch(planned_runs, factory, display, started, callbacks, creates=folder)
 
 
 def resume(
@@ -93,10 +93,12 @@ def resume(
         kind, given = type(agent).model_construct(), given | agent.replacements()
     if start := given.get("warm_start"):
         given["warm_start"] = folder.find_moved(start)
-    return resume_with(Job(kind, given | changes, stored, folder), callbacks, progress, same_code)
+    return resume_with(
+        Request(kind, given | changes, stored, folder), callbacks, progress, same_code
+    )
 
 
-class Job(NamedTuple):
+class Request(NamedTuple):
     """A run to begin or go on with, in a folder that has a config."""
 
     agent: AgentOptions | str
@@ -111,47 +113,54 @@ class Job(NamedTuple):
 
 
 def resume_with(
-    job: Job, callbacks: Sequence[Callback] = (), progress: bool = False, same_code: bool = False
+    request: Request,
+    callbacks: Sequence[Callback] = (),
+    progress: bool = False,
+    same_code: bool = False,
 ) -> Run:
-    started, folder = time.perf_counter(), job.folder
+    started, folder = time.perf_counter(), request.folder
     with folder.locked(), ExitStack() as stack:
         checkpoint = folder.checkpoints.newest()
         if not checkpoint and folder.summary.exists():
             raise UsageError(f"The checkpoints of {folder.path} are gone, so it cannot go on.")
-        config = Config.resolve(job.agent, job.given)
-        stored = job.stored | {name: getattr(config.run, name) for name in CHANGEABLE}
-        identity = job.identity(stack.enter_context(identified(parts_of(config))))
+        config = Config.resolve(request.agent, request.given)
+        stored = request.stored | {name: getattr(config.run, name) for name in CHANGEABLE}
+        identity = request.identity(stack.enter_context(identified(parts_of(config))))
         _check_same_parts(folder, config.as_dict(), stored, identity, same_code)
         if checkpoint:
             check_unchanged(str(folder.config), stored, checkpoint.record["config"])
             if not same_code:
                 identity.check(folder, config)
-        source = Source(config.run)
-        config = config.fitted_to(source, job.given)
-        member, display = Member(config, stored, folder, identity), Display(config, progress)
+        factory = EnvFactory(config.run)
+        config = config.fitted_to(factory, request.given)
+        planned, display = PlannedRun(config, stored, folder, identity), Display(config, progress)
         if checkpoint:
-            check_same_spaces(source.spec, spec_from_data(checkpoint.record["spec"]))
+            check_same_spaces(factory.spec, spec_from_data(checkpoint.record["spec"]))
             summary = checkpoint.record["summary"]
             if status(summary, stored) in DONE or len(summary["failures"]) == config.run.num_seeds:
-                return _as_it_stands(member, folder, source, checkpoint, display)
-        return run_session([member], source, display, started, callbacks, checkpoint)
+                return _as_it_stands(planned, folder, factory, checkpoint, display)
+        return launch([planned], factory, display, started, callbacks, checkpoint)
 
 
 def _as_it_stands(
-    member: Member, folder: RunFolder, source: Source, checkpoint: Checkpoint, display: Display
+    planned: PlannedRun,
+    folder: RunFolder,
+    factory: EnvFactory,
+    checkpoint: Checkpoint,
+    display: Display,
 ) -> Run:
     """A run that has nothing left to do may have been killed before it wrote its last files."""
-    config, record = member.config, checkpoint.record
-    actor = Actor.of(config.agent, config.task(source.spec))
-    exporter = Exporter(source.spec, (perceiver(source.perception), actor))
-    summary = record["summary"] | {"status": status(record["summary"], member.stored)}
-    Recorder(folder, member.stored, exporter, record).copies(
+    config, record = planned.config, checkpoint.record
+    actor = Actor.of(config.agent, config.task(factory.spec))
+    exporter = Exporter(factory.spec, (preprocessor(factory.preprocessing), actor))
+    summary = record["summary"] | {"status": status(record["summary"], planned.stored)}
+    Recorder(folder, planned.stored, exporter, record).copies(
         summary, checkpoint.read("weights")["last"]
     )
-    member.identity.note(folder)
+    planned.identity.note(folder)
     if status(summary, folder.read_config()) != summary["status"]:  # its target was lowered, say
-        folder.write_config(member.stored)
-    run = replace(load(folder.path), parts=member.parts)
+        folder.write_config(planned.stored)
+    run = replace(load(folder.path), parts=planned.parts)
     report_failures(run)
     at_target = summary["status"] == "stopped" and not summary["stopped_by_callback"]
     limit = "stop_at_return" if at_target else "total_steps"
@@ -159,20 +168,20 @@ def _as_it_stands(
     return run
 
 
-def train_together(jobs: Sequence[Job]) -> None:
+def train_together(requests: Sequence[Request]) -> None:
     """Begin runs that differ only in seeds and traced options, in one program."""
-    started, configs = time.perf_counter(), [Config.resolve(x.agent, x.given) for x in jobs]
+    started, configs = time.perf_counter(), [Config.resolve(x.agent, x.given) for x in requests]
     with identified(parts_of(configs[0])) as identity, ExitStack() as stack:
-        source = Source(configs[0].run)
-        members = [
-            Member(config, job.stored, job.folder, job.identity(identity))
-            for config, job in zip(configs, jobs, strict=True)
+        factory = EnvFactory(configs[0].run)
+        planned_runs = [
+            PlannedRun(config, request.stored, request.folder, request.identity(identity))
+            for config, request in zip(configs, requests, strict=True)
         ]
-        for job in jobs:
-            stack.enter_context(job.folder.locked())
-            if job.folder.has_begun():
-                raise UsageError(f"Another process has begun {job.folder.path}.")
-        run_session(members, source, Display(configs[0], False), started)
+        for request in requests:
+            stack.enter_context(request.folder.locked())
+            if request.folder.has_begun():
+                raise UsageError(f"Another process has begun {request.folder.path}.")
+        launch(planned_runs, factory, Display(configs[0], False), started)
 
 
 def check_unchanged(origin: str, now: dict[str, Any], then: dict[str, Any]) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rljax.agents import AGENTS, AgentOptions, Task
 
-# Sound runs overestimate too, so a value may pass its bound by this share of the whole range.
+# Sound runs overestimate too, so a value may pass its bound by this own of the whole range.
 _MARGIN = 0.5
 _MARGIN_OF_OWN_LOSS = 100.0  # which may pay bonuses of its own
 _NOISE = 1.0  # of a network that has seen no reward

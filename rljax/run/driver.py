@@ -7,12 +7,12 @@ import jax
 
 from rljax.policy.evaluation import Evaluator
 from rljax.run.best import Best
-from rljax.run.compiled_loop import Trainer
 from rljax.run.divergence import Divergence
 from rljax.run.logs.clock import Clock
 from rljax.run.logs.display import Display
 from rljax.run.logs.metrics import Episode, EpisodeLog, mean
 from rljax.run.logs.recorder import Recorder
+from rljax.run.program import Program
 from rljax.run.progress import Callback, Progress
 from rljax.storage import snapshot
 from rljax.storage.checkpoints import Checkpoint
@@ -20,7 +20,7 @@ from rljax.storage.provenance import provenance
 from rljax.storage.status import at_target, status
 
 
-class Share(NamedTuple):
+class RunSeeds(NamedTuple):
     """One run's part of a program."""
 
     seeds: slice
@@ -30,60 +30,60 @@ class Share(NamedTuple):
         return jax.tree.map(lambda x: x[self.seeds], tree)
 
 
-class Host:
+class Driver:
     """Only checkpoints depend on the clock, so a resumed run logs what an unbroken one would."""
 
     def __init__(
         self,
-        trainer: Trainer,
+        program: Program,
         evaluator: Evaluator | None,
-        shares: Sequence[Share],
+        runs: Sequence[RunSeeds],
         display: Display,
         callbacks: Sequence[Callback],
         checkpoint: Checkpoint | None,
         started: float,
     ) -> None:
-        self.trainer, self.evaluator, self.shares = trainer, evaluator, shares
-        self.run, self.display, self._callbacks = trainer.run, display, list(callbacks)
+        self.program, self.evaluator, self.runs = program, evaluator, runs
+        self.run, self.display, self._callbacks = program.run, display, list(callbacks)
         self._describes = bool(callbacks or self.run.log_info)
-        seeds, record = len(trainer.seeds), checkpoint.record if checkpoint else {}
+        seeds, record = len(program.seeds), checkpoint.record if checkpoint else {}
         before = record.get("summary", {})
         self._log = EpisodeLog(seeds, **record.get("episode_log", {}))
         self._logged_rows, self._logged_rounds = record.get("logged", (0, 0))
         self._clock = Clock(started, record)
         self._evaluation: list[dict[str, float]] = before.get("evaluation", [])  # of these weights
-        self._provenance = [*before.get("provenance", []), provenance(trainer.steps)]
+        self._provenance = [*before.get("provenance", []), provenance(program.steps)]
         self._episodes: list[Episode] = []  # that callbacks have not seen
         self.best = Best([None] * seeds, [None] * seeds)
         if checkpoint:
             weights = checkpoint.read("weights")["best"]
             self.best = Best(before["best_returns"], before["best_steps"], weights)
         self._scores: list[float | None] = before.get("scores", [None] * seeds)  # at the last row
-        self._divergence = Divergence(trainer.agents, trainer.loop.task, record)
+        self._divergence = Divergence(program.agents, program.loop.task, record)
         self.status, self._stopped_by_callback = "running", False
 
     def train(self, interruptions: Sized) -> None:
         """Sets `status` when it stops."""
-        trainer, run, end = self.trainer, self.run, self.trainer.loop.task.total_rows
+        program, run, end = self.program, self.run, self.program.loop.task.total_rows
         intervals = [run.logs_every, run.eval_every or run.total_steps]
-        begun_at, self.status = trainer.rows, "failed"
+        begun_at, self.status = program.rows, "failed"
         while True:
-            due = trainer.rows == end or any(map(self._reached, intervals))
-            if due and trainer.rows > self._logged_rows and self._report(interruptions):
+            due = program.rows == end or any(map(self._reached, intervals))
+            if due and program.rows > self._logged_rows and self._report(interruptions):
                 self.status = "stopped"
                 return
-            if interruptions or trainer.rows == end:
+            if interruptions or program.rows == end:
                 self.status = "finished" if self._logged_rows == end else "interrupted"
                 return
-            if trainer.rows > begun_at and self._checkpoint_is_due():
+            if program.rows > begun_at and self._checkpoint_is_due():
                 self.save("running")
             stops = map(self._next_row, filter(None, [*intervals, run.checkpoint_every]))
-            self._advance(min(end, *stops) - trainer.rows, interruptions)
-            if len(trainer.failures()) == len(trainer.seeds):
+            self._advance(min(end, *stops) - program.rows, interruptions)
+            if len(program.failures()) == len(program.seeds):
                 return
 
     def weights(self) -> dict[str, Any]:
-        last = self.trainer.weights()
+        last = self.program.weights()
         return {"last": last, "best": self.best.all(last)}
 
     def save(self, ending: str) -> None:
@@ -91,29 +91,29 @@ class Host:
             self._save(ending)
 
     def _save(self, ending: str) -> None:
-        trainer, weights = self.trainer, self.weights()
-        size = snapshot.stored_bytes(trainer.state) // len(self.shares)
-        for share in self.shares:
+        program, weights = self.program, self.weights()
+        size = snapshot.stored_bytes(program.state) // len(self.runs)
+        for own in self.runs:
             record = {
-                "summary": self._summary(ending, share.seeds),
-                "episode_log": self._log.as_data(share.seeds),
+                "summary": self._summary(ending, own.seeds),
+                "episode_log": self._log.as_data(own.seeds),
                 "logged": [self._logged_rows, self._logged_rounds],
                 "training_seconds": self._clock.training,
-                "inherited_values": self._divergence.inherited[share.seeds],
+                "inherited_values": self._divergence.inherited[own.seeds],
             }
-            share.recorder.checkpoint(record, share.of(weights), trainer.parts(share.seeds), size)
+            own.recorder.checkpoint(record, own.of(weights), program.parts(own.seeds), size)
 
     def _summary(self, ending: str, seeds: slice) -> dict[str, Any]:
-        trainer, evaluation = self.trainer, self._evaluation[seeds]
-        failures, emulator = trainer.failures(seeds), trainer.envs.simulators.seconds()
+        program, evaluation = self.program, self._evaluation[seeds]
+        failures, emulator = program.failures(seeds), program.envs.simulators.seconds()
         for_evaluation = self.evaluator.compile_seconds if self.evaluator else 0
         summary = {
-            "status": "failed" if len(failures) == len(trainer.seeds[seeds]) else ending,
-            "seeds": trainer.seeds[seeds],
-            "steps": trainer.steps,
+            "status": "failed" if len(failures) == len(program.seeds[seeds]) else ending,
+            "seeds": program.seeds[seeds],
+            "steps": program.steps,
             "total_steps": self.run.total_steps,
-            "updates": trainer.updates,
-            **self._clock.summary(trainer.compile_seconds, for_evaluation, emulator),
+            "updates": program.updates,
+            **self._clock.summary(program.compile_seconds, for_evaluation, emulator),
             "steps_per_second": self._speed(),
             "eval_returns": [row["eval_return"] for row in evaluation],
             "evaluation": evaluation,
@@ -128,30 +128,30 @@ class Host:
         return summary | {"status": status(summary, dict(self.run))}
 
     def _advance(self, most: int, interruptions: Sized) -> None:
-        trainer = self.trainer
+        program = self.program
         with self._clock.timing("training"):
-            ended, self._evaluation = trainer.advance(most), []
+            ended, self._evaluation = program.advance(most), []
             self._log.add(ended)
-        for seeds, recorder in self.shares if self._describes else ():
-            episodes = trainer.described(ended, seeds)
+        for seeds, recorder in self.runs if self._describes else ():
+            episodes = program.described(ended, seeds)
             self._episodes += episodes if self._callbacks else []
             if self.run.log_info:
                 recorder.add("episodes", [episode.row() for episode in episodes])
         if not interruptions:  # or else the same signal may have ended the workers and the terminal
-            trainer.raise_error()
-            self.display.progress(trainer.steps, self._speed(), self._log.recent_return())
+            program.raise_error()
+            self.display.progress(program.steps, self._speed(), self._log.recent_return())
 
     def _report(self, interruptions: Sized) -> bool:
         """Log a row, unless its evaluation is interrupted. Returns whether the run stops early."""
-        trainer, every = self.trainer, self.run.eval_every
-        last = trainer.rows == trainer.loop.task.total_rows
+        program, every = self.program, self.run.eval_every
+        last = program.rows == program.loop.task.total_rows
         if (last or (every and self._reached(every))) and not self._evaluate(interruptions):
             return False
         rows = self._rows()
         scores = [row.get("eval_return") for row in rows] if every else self._log.scores()
-        self.best.offer(trainer.steps, scores, trainer.weights)
-        self._divergence.judge(rows, trainer.reward_ranges())
-        progress = Progress(trainer.steps, self._episodes, rows, list(scores), trainer.state)
+        self.best.offer(program.steps, scores, program.weights)
+        self._divergence.judge(rows, program.reward_ranges())
+        progress = Progress(program.steps, self._episodes, rows, list(scores), program.state)
         self._episodes, self._scores = [], scores
         try:
             for callback in self._callbacks:
@@ -162,33 +162,33 @@ class Host:
                 for row, evaluation in zip(rows, self._evaluation, strict=False):
                     row |= evaluation
         finally:
-            for seeds, recorder in self.shares:
+            for seeds, recorder in self.runs:
                 recorder.add("metrics", rows[seeds])
         self._stopped_by_callback = stops and progress.stopped and not last
         return stops and not last
 
     def _evaluate(self, interruptions: Sized) -> bool:
-        trainer = self.trainer
+        program = self.program
         if self.evaluator is None:
             return True
-        if not trainer.source.recipe.reusable:
-            trainer.envs.close()
+        if not program.factory.backend.reusable:
+            program.envs.close()
         with self._clock.timing("evaluation"):
-            evaluation = self.evaluator(trainer.weights(), interruptions, trainer.steps)
+            evaluation = self.evaluator(program.weights(), interruptions, program.steps)
         self._evaluation = evaluation.per_seed() if evaluation else []
         return evaluation is not None
 
     def _rows(self) -> list[dict[str, Any]]:
-        trainer = self.trainer
-        sums, rounds = trainer.take_metrics(), trainer.rounds - self._logged_rounds
-        self._logged_rows, self._logged_rounds = trainer.rows, trainer.rounds
+        program = self.program
+        sums, rounds = program.take_metrics(), program.rounds - self._logged_rounds
+        self._logged_rows, self._logged_rounds = program.rows, program.rounds
         shared = {
-            "updates": trainer.updates,
+            "updates": program.updates,
             "seconds": self._clock.seconds,
             "steps_per_second": self._speed(),
         }
         return [
-            {"step": trainer.steps, "seed": trainer.seeds[index]}
+            {"step": program.steps, "seed": program.seeds[index]}
             | shared
             | episodes
             | {name: mean(total[index], rounds) for name, total in sums.items()}
@@ -197,21 +197,21 @@ class Host:
         ]
 
     def _checkpoint_is_due(self) -> bool:
-        if self.shares[0].recorder.folder is None:
+        if self.runs[0].recorder.folder is None:
             return False
         if every := self.run.checkpoint_every:
             return self._reached(every)
-        count = len(self.shares)
-        size = snapshot.stored_bytes(self.trainer.state) // count
-        return self.shares[-1].recorder.time_for_checkpoint(size, count)
+        count = len(self.runs)
+        size = snapshot.stored_bytes(self.program.state) // count
+        return self.runs[-1].recorder.time_for_checkpoint(size, count)
 
     def _reached(self, every: int) -> bool:
         """Whether the last row took the run to or past a multiple of `every` env steps."""
-        return self.trainer.steps % every < self.run.num_envs
+        return self.program.steps % every < self.run.num_envs
 
     def _next_row(self, every: int) -> int:
-        step = (self.trainer.steps // every + 1) * every
+        step = (self.program.steps // every + 1) * every
         return -(-step // self.run.num_envs)
 
     def _speed(self) -> float:
-        return self.trainer.steps / self._clock.training if self.trainer.steps else 0.0
+        return self.program.steps / self._clock.training if self.program.steps else 0.0

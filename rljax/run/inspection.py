@@ -16,7 +16,14 @@ import numpy as np
 from rljax.agents import AGENTS
 from rljax.config.presets import family_values
 from rljax.config.resolving import Config, merge
-from rljax.envs import ContinuousActions, DiscreteActions, EnvOptions, EnvSpec, Source, preset_keys
+from rljax.envs import (
+    ContinuousActions,
+    DiscreteActions,
+    EnvFactory,
+    EnvOptions,
+    EnvSpec,
+    preset_keys,
+)
 from rljax.envs.interface import NO_LIMIT
 from rljax.envs.spec import describe
 from rljax.errors import UsageError
@@ -53,63 +60,63 @@ def inspect(env: Any, *, out: str | PathLike[str] | None = None, **options: Any)
     given = {"env": env, **options}
     shared = family_values(preset_keys(EnvOptions(**given))[0])
     shaping = {name: value for name, value in shared.items() if name in EnvOptions.model_fields}
-    source = Source(EnvOptions(**merge(shaping, given)))
-    agents = [name for name in AGENTS if _fits(name, given, source.spec)]
-    returns, lengths, speed = _random_run(source)
+    factory = EnvFactory(EnvOptions(**merge(shaping, given)))
+    agents = [name for name in AGENTS if _fits(name, given, factory.spec)]
+    returns, lengths, speed = _random_run(factory)
     played = "no episode ended"
     if len(returns):
         played = (
             f"return {returns.mean():,.1f} (from {returns.min():,.1f} to {returns.max():,.1f}), "
             f"length {lengths.mean():,.1f}, over {len(returns)} episodes"
         )
-    facts = _facts(source) | {
+    facts = _facts(factory) | {
         "agents": ", ".join(agents),
         "random run": played,
         "speed": f"{speed:,.0f} steps/s",
     }
-    problems = source.recipe.problems()
-    if not (len(returns) or source.recipe.time_limit):
+    problems = factory.backend.problems()
+    if not (len(returns) or factory.backend.time_limit):
         problems.append("No episode ended, and there is no time limit. Set max_episode_steps.")
-    files = [] if out is None else _draw(source, user_path(out))
-    return Inspection(source.spec, facts, agents, returns, speed, problems, files)
+    files = [] if out is None else _draw(factory, user_path(out))
+    return Inspection(factory.spec, facts, agents, returns, speed, problems, files)
 
 
-def _facts(source: Source) -> dict[str, str]:
-    spec, recipe, actions = source.spec, source.recipe, source.spec.actions
+def _facts(factory: EnvFactory) -> dict[str, str]:
+    spec, backend, actions = factory.spec, factory.backend, factory.spec.actions
     about = str(actions)
     if isinstance(actions, ContinuousActions):
         low, high = (np.array2string(np.array(x), threshold=8) for x in (actions.low, actions.high))
         about += f" from {low} to {high}"
     elif isinstance(actions, DiscreteActions):
-        names = dict(enumerate(recipe.action_names()))
+        names = dict(enumerate(backend.action_names()))
         kept = actions.kept or tuple(names)
         listed = ", ".join(f"{i + actions.start} {names.get(i, '')}".strip() for i in kept)
         about += f"{', of which the agent has' if actions.kept else ':' * bool(kept)} {listed}"
-    limit = recipe.time_limit
-    classes = [f"{kind.__module__}.{kind.__qualname__}" for kind in recipe.layers]
+    limit = backend.time_limit
+    classes = [f"{kind.__module__}.{kind.__qualname__}" for kind in backend.layers]
     return {
         "env": spec.name,
-        "made by": classes[-1] if classes else f"envpool's {preset_keys(source.options)[1]}",
-        "wrappers": ", ".join(kind.__name__ for kind in recipe.layers[:-1]) or "none",
-        "back end": "; ".join([recipe.backend, *source.notes()]),
+        "made by": classes[-1] if classes else f"envpool's {preset_keys(factory.options)[1]}",
+        "wrappers": ", ".join(kind.__name__ for kind in backend.layers[:-1]) or "none",
+        "back end": "; ".join([backend.name, *factory.notes()]),
         "observations": describe(spec.raw),
         "the agent sees": describe(spec.frame) + f", {spec.stack} stacked" * (spec.stack > 1),
         "actions": about.strip(),
         "time limit": f"{limit.steps:,} steps, from {limit.origin}" if limit else "none declared",
-        "action mask": _mask_fact(source),
-        "info": ", ".join(map(str, recipe.info_keys)) or "nothing",
+        "action mask": _mask_fact(factory),
+        "info": ", ".join(map(str, backend.info_keys)) or "nothing",
     }
 
 
-def _mask_fact(source: Source) -> str:
-    spec = source.spec
+def _mask_fact(factory: EnvFactory) -> str:
+    spec = factory.spec
     if spec.mask:
         return spec.mask_place
-    keys = [*source.recipe.info_keys, *(spec.raw if isinstance(spec.raw, dict) else ())]
+    keys = [*factory.backend.info_keys, *(spec.raw if isinstance(spec.raw, dict) else ())]
     similar = [str(key) for key in keys if re.search("legal|(valid|avail).*action", str(key))]
-    if similar and source.options.action_mask:
+    if similar and factory.options.action_mask:
         return f"none; to have {similar[0]} obeyed, give it as action_mask, with a flag per action"
-    return "none" if source.options.action_mask else "turned off"
+    return "none" if factory.options.action_mask else "turned off"
 
 
 def _fits(agent: str, given: dict[str, Any], spec: EnvSpec) -> bool:
@@ -132,14 +139,14 @@ def _random_actor(spec: EnvSpec) -> Actor:
     return Actor(0, act, stochastic=True)
 
 
-def _seeds(source: Source) -> list[int]:
-    return env_seeds([0], source.recipe.size or 1, EVALUATION)
+def _seeds(factory: EnvFactory) -> list[int]:
+    return env_seeds([0], factory.backend.size or 1, EVALUATION)
 
 
-def _random_run(source: Source) -> tuple[np.ndarray, np.ndarray, float]:
+def _random_run(factory: EnvFactory) -> tuple[np.ndarray, np.ndarray, float]:
     """The returns and lengths of the episodes that ended, and the steps per second."""
-    with closing(source.open(_seeds(source), NO_LIMIT)) as envs:
-        loop = EvaluationLoop(_random_actor(source.spec), 1.0, envs, 1, _EPISODES, [0])
+    with closing(factory.open(_seeds(factory), NO_LIMIT)) as envs:
+        loop = EvaluationLoop(_random_actor(factory.spec), 1.0, envs, 1, _EPISODES, [0])
         state, pace, finished = loop.init(envs.reset()), Pace(), False
         program = compile_program(loop.run, state, (), np.int32(0)).result()
         state, _ = jax.block_until_ready(program(state, (), np.int32(1)))  # envs start up here
@@ -150,11 +157,11 @@ def _random_run(source: Source) -> tuple[np.ndarray, np.ndarray, float]:
             envs.raise_error(state.handle)
         seconds = time.perf_counter() - started
     returns, lengths = (np.asarray(x)[0] for x in state.results[0])
-    steps = (int(state.steps) - 1) * (source.recipe.size or 1)
+    steps = (int(state.steps) - 1) * (factory.backend.size or 1)
     return returns[lengths > 0], lengths[lengths > 0], steps / seconds
 
 
-def _draw(source: Source, folder: Path) -> list[Path]:
+def _draw(factory: EnvFactory, folder: Path) -> list[Path]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -171,8 +178,8 @@ def _draw(source: Source, folder: Path) -> list[Path]:
             if time.perf_counter() > deadline:
                 return
 
-    with closing(source.open(_seeds(source), _VIDEO_STEPS, render=True)) as envs:
-        moments = noted(play(envs, _random_actor(source.spec), (), sampling_seed=0))
+    with closing(factory.open(_seeds(factory), _VIDEO_STEPS, render=True)) as envs:
+        moments = noted(play(envs, _random_actor(factory.spec), (), sampling_seed=0))
         filmed = write_video(video, moments)
-    draw_moment(picture, source.spec, early[0])
+    draw_moment(picture, factory.spec, early[0])
     return [picture, video][: 1 + filmed]

@@ -15,7 +15,7 @@ from pydantic import Field
 from rljax.agents import AgentOptions
 from rljax.config.resolving import check_same_spaces
 from rljax.config.run_options import RunOptions
-from rljax.envs import EnvSpec, Source
+from rljax.envs import EnvFactory, EnvSpec
 from rljax.errors import UsageError
 from rljax.files import refusing_unwritable, user_path
 from rljax.loop.env_seeds import EVALUATION, SAMPLING, env_seeds
@@ -24,7 +24,7 @@ from rljax.policy.evaluation import Evaluation, Evaluator
 from rljax.policy.exporter import Exporter
 from rljax.policy.policy import Policy
 from rljax.policy.policy_file import Functions, PolicyFile, own_parts, rebuilt, spec_from_data
-from rljax.policy.programs import Programs
+from rljax.policy.stablehlo import Programs
 from rljax.policy.video import play, write_video
 from rljax.run.signals import deferred_signals
 from rljax.storage.folder import RunFolder
@@ -75,9 +75,9 @@ class Run:
         """
         given = self._arguments(episodes, max_steps, num_envs, seed, greedy)
         weights, (_, actor) = self.chosen(which), self._functions
-        with self._source() as source:
+        with self._factory() as factory:
             evaluator = Evaluator(
-                self._run.seeds, source, actor, self.config["gamma"], **given.given()
+                self._run.seeds, factory, actor, self.config["gamma"], **given.given()
             )
             with deferred_signals() as interruptions, closing(evaluator):
                 evaluation = evaluator(weights, interruptions)
@@ -104,9 +104,9 @@ class Run:
         if not given.greedy:
             actor.check_samples()
             (sampling_seed,) = env_seeds(own, 1, SAMPLING, given.seed)
-        with self._source() as source:
-            seeds = env_seeds(own, source.recipe.size or 1, EVALUATION, given.seed)
-            with closing(source.open(seeds, given.max_steps, render=True)) as envs:
+        with self._factory() as factory:
+            seeds = env_seeds(own, factory.backend.size or 1, EVALUATION, given.seed)
+            with closing(factory.open(seeds, given.max_steps, render=True)) as envs:
                 filmed = write_video(user_path(path), play(envs, actor, weights, sampling_seed))
         if not filmed:
             raise UsageError(f"{self.spec.name} draws nothing, and shows no pictures to film.")
@@ -160,16 +160,16 @@ class Run:
         return rebuilt(self.config | self.parts, self.spec, self.weights, axes=1)
 
     @contextmanager
-    def _source(self) -> Iterator[Source]:
+    def _factory(self) -> Iterator[EnvFactory]:
         noted = read_digests(RunFolder(self.path)) if self.path else {}
         with identified(parts_of_env(self._run)) as identity:
             for role, digest in identity.digests.items():
                 if role not in self.parts and digest not in noted.get(role, [digest]):
                     message = f"The code of the {role} has changed since this run was trained."
                     warnings.warn(message, RuntimeWarning, stacklevel=4)
-            source = Source(self._run)
-            check_same_spaces(source.spec, self.spec)
-            yield source
+            factory = EnvFactory(self._run)
+            check_same_spaces(factory.spec, self.spec)
+            yield factory
 
     def _arguments(
         self, episodes: int, max_steps: Any, num_envs: Any, seed: int, greedy: bool | None

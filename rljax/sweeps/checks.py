@@ -10,12 +10,12 @@ import numpy as np
 
 from rljax.agents import AGENTS
 from rljax.config.resolving import Config
-from rljax.envs import EnvOptions, Source
+from rljax.envs import EnvFactory, EnvOptions
 from rljax.errors import UsageError
 from rljax.loop import weight_shapes
 from rljax.memory import tree_bytes
-from rljax.run.compiled_loop import loop_and_inputs
 from rljax.run.logs.trackers import require_wandb
+from rljax.run.program import loop_and_inputs
 from rljax.run.warm_start import warm_weights
 from rljax.storage.identity import PARTS, Identity, identified, parts_of
 from rljax.trees import fitted
@@ -29,8 +29,8 @@ class Checker:
 
     def __init__(self) -> None:
         self._identities: dict[str, Identity] = {}
-        self._sources: dict[str, Source] = {}
-        self._built: dict[str, tuple[Config, Source, int]] = {}
+        self._factories: dict[str, EnvFactory] = {}
+        self._built: dict[str, tuple[Config, EnvFactory, int]] = {}
 
     def identity(self, config: Config) -> Identity:
         (agent, run), stored = config, config.as_dict()
@@ -53,16 +53,16 @@ class Checker:
             require_wandb()
         own_objects = _ids(run.env, run.observation_function)
         env = json.dumps([own_objects, [stored[name] for name in EnvOptions.model_fields]])
-        if env not in self._sources:
+        if env not in self._factories:
             with identified(parts_of(config)):
-                self._sources[env] = Source(run)
-        source = self._sources[env]
-        config = config.fitted_to(source, given)
-        program = self._program(config, source, env)
-        source.check_size(run.num_seeds * config.run.num_envs)
+                self._factories[env] = EnvFactory(run)
+        factory = self._factories[env]
+        config = config.fitted_to(factory, given)
+        program = self._program(config, factory, env)
+        factory.check_size(run.num_seeds * config.run.num_envs)
         if program not in self._built:
             with identified(parts_of(config)):
-                self._built[program] = config, source, _bytes_per_seed(config, source)
+                self._built[program] = config, factory, _bytes_per_seed(config, factory)
         if run.warm_start is not None and not begun:  # since when that run may have gone
             like = self._weights(program)
             if after:
@@ -72,14 +72,14 @@ class Checker:
         return config, program, run.num_seeds * self._built[program][2]
 
     def _weights(self, program: str) -> Any:
-        config, source, _ = self._built[program]
-        return weight_shapes(config.agent, config.task(source.spec))
+        config, factory, _ = self._built[program]
+        return weight_shapes(config.agent, config.task(factory.spec))
 
-    def _program(self, config: Config, source: Source, env: str) -> str:
+    def _program(self, config: Config, factory: EnvFactory, env: str) -> str:
         """Evaluation is not traced, so a user's agent shares a program only between its seeds."""
         agent, run = config
         traced = agent.traced_values() if type(agent) in AGENTS.values() else {}
-        alone = run.stop_at_return is not None or source.recipe.size
+        alone = run.stop_at_return is not None or factory.backend.size
         shared = {
             name: x for name, x in config.as_dict().items() if alone or name not in (*traced, *_OWN)
         }
@@ -91,9 +91,9 @@ def _ids(*parts: Any) -> list[int]:
     return [id(part) for part in parts if not isinstance(part, str | None)]
 
 
-def _bytes_per_seed(config: Config, source: Source) -> int:
+def _bytes_per_seed(config: Config, factory: EnvFactory) -> int:
     """Of the frames that are stored. A user's own parts are also traced, to find their faults."""
-    agent, (loop, inputs) = config.agent, loop_and_inputs([config], source)
+    agent, (loop, inputs) = config.agent, loop_and_inputs([config], factory)
     rows, _ = loop.task.ring_rows(loop.agent.capacity), loop.normalizer  # both check options
     start, rate, _ = loop.agent.cadence
     if (loop.task.total_rows - start) * rate < 1:
@@ -104,5 +104,5 @@ def _bytes_per_seed(config: Config, source: Source) -> int:
         )
     if agent.replacements() or type(agent) not in AGENTS.values():
         jax.eval_shape(loop.init, *inputs)
-    frames = jax.tree.map(lambda x: np.empty(x.shape, x.dtype), jax.tree.leaves(source.spec.frame))
+    frames = jax.tree.map(lambda x: np.empty(x.shape, x.dtype), jax.tree.leaves(factory.spec.frame))
     return rows * loop.task.num_envs * (tree_bytes(frames) + _ROW_BYTES)

@@ -1,4 +1,4 @@
-"""Pieces on a Ray cluster."""
+"""Jobs on a Ray cluster."""
 
 import os
 import sys
@@ -10,9 +10,9 @@ from rljax.envs.gymnasium.registry import users_specs
 from rljax.errors import UsageError
 from rljax.storage.trial_errors import note_error
 from rljax.sweeps.executors import in_a_process
-from rljax.sweeps.jobs import Piece, is_finished
+from rljax.sweeps.jobs import Job, is_finished
 
-_RETRIES = 5  # of a piece whose node is lost
+_RETRIES = 5  # of a job whose node is lost
 
 
 def require_ray() -> None:
@@ -20,8 +20,8 @@ def require_ray() -> None:
         raise UsageError("ray needs the extra of that name: pip install 'rljax[ray]'")
 
 
-def on_ray(pieces: Sequence[Piece], address: str) -> Generator[Piece, None, None]:
-    """Each piece gets a GPU if the cluster has any. One whose node is lost resumes on another."""
+def on_ray(jobs: Sequence[Job], address: str) -> Generator[Job, None, None]:
+    """Each job gets a GPU if the cluster has any. One whose node is lost resumes on another."""
     import ray
 
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
@@ -30,7 +30,7 @@ def on_ray(pieces: Sequence[Piece], address: str) -> Generator[Piece, None, None
         ray.init(address, logging_level="ERROR", ignore_reinit_error=True)
     except (ConnectionError, ValueError) as error:
         raise UsageError(f"Cannot reach Ray at {address}: {error}") from None
-    waiting: dict[ray.ObjectRef, Piece] = {}
+    waiting: dict[ray.ObjectRef, Job] = {}
     try:
         has = ray.cluster_resources()
         gpus = int(has.get("GPU", 0))
@@ -42,24 +42,20 @@ def on_ray(pieces: Sequence[Piece], address: str) -> Generator[Piece, None, None
         path = [str(Path(entry).resolve()) for entry in sys.path]
         specs = users_specs()
 
-        def submit(piece: Piece) -> ray.ObjectRef:
-            memory = (
-                {} if gpus else {"memory": max(trial.size for stage in piece for trial in stage)}
-            )
-            return task.options(**memory).remote(piece, path, specs)
+        def submit(job: Job) -> ray.ObjectRef:
+            memory = {} if gpus else {"memory": max(trial.size for stage in job for trial in stage)}
+            return task.options(**memory).remote(job, path, specs)
 
-        waiting |= {submit(piece): piece for piece in pieces}
+        waiting |= {submit(job): job for job in jobs}
         while waiting:
             (done,), _ = ray.wait(list(waiting))
-            piece = waiting.pop(done)
+            job = waiting.pop(done)
             try:
                 ray.get(done)
             except ray.exceptions.RayError as error:
-                for trial in (
-                    trial for stage in piece for trial in stage if not is_finished(trial)
-                ):
+                for trial in (trial for stage in job for trial in stage if not is_finished(trial)):
                     note_error(trial.path, str(getattr(error, "cause", error)), str(error))
-            yield piece
+            yield job
     finally:
         if connected:  # the user's connection stays, and would keep the tasks alive
             for reference in waiting:

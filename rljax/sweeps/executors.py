@@ -1,4 +1,4 @@
-"""Where pieces run: here, or in local processes. Each way yields them when done."""
+"""Where jobs run: here, or in local processes. Each way yields them when done."""
 
 import os
 import pickle
@@ -23,7 +23,7 @@ from rljax.errors import UNSENDABLE, UsageError
 from rljax.machine import usable_cores
 from rljax.memory import available_bytes, total_bytes
 from rljax.storage.trial_errors import note_error, noted_error
-from rljax.sweeps.jobs import Piece, is_finished, run_piece
+from rljax.sweeps.jobs import Job, is_finished, run_job
 from rljax.sweeps.trials import Trial
 
 _WORKER = Path(__file__).with_name("worker.py")
@@ -59,36 +59,36 @@ def check_fits_here(trials: Sequence[Trial]) -> None:
         )
 
 
-def can_be_sent(pieces: Sequence[Piece]) -> bool:
+def can_be_sent(jobs: Sequence[Job]) -> bool:
     with suppress(*UNSENDABLE):
-        return all(cloudpickle.dumps(piece) for piece in pieces)
+        return all(cloudpickle.dumps(job) for job in jobs)
     return False
 
 
-def in_this_process(pieces: Sequence[Piece]) -> Generator[Piece, None, None]:
-    for piece in pieces:
-        run_piece(piece)
-        yield piece
+def in_this_process(jobs: Sequence[Job]) -> Generator[Job, None, None]:
+    for job in jobs:
+        run_job(job)
+        yield job
 
 
-def in_processes(pieces: Sequence[Piece], workers: int | None) -> Generator[Piece, None, None]:
-    """A process for each piece, so that a crash ends only that."""
+def in_processes(jobs: Sequence[Job], workers: int | None) -> Generator[Job, None, None]:
+    """A process for each job, so that a crash ends only that."""
     free: queue.SimpleQueue[Slot] = queue.SimpleQueue()
-    slots, stop = _slots(pieces, workers), threading.Event()
+    slots, stop = _slots(jobs, workers), threading.Event()
     specs, processes = users_specs(), list[subprocess.Popen]()
     for slot in slots:
         free.put(slot)
 
-    def run(piece: Piece) -> Piece:
+    def run(job: Job) -> Job:
         slot = free.get()
         try:
-            return in_a_process(piece, sys.path, specs, slot, stop, processes.append)
+            return in_a_process(job, sys.path, specs, slot, stop, processes.append)
         finally:
             free.put(slot)
 
     threads = ThreadPoolExecutor(len(slots))
     try:
-        for done in as_completed([threads.submit(run, piece) for piece in pieces]):
+        for done in as_completed([threads.submit(run, job) for job in jobs]):
             yield done.result()
     finally:
         stop.set()
@@ -101,19 +101,19 @@ def in_processes(pieces: Sequence[Piece], workers: int | None) -> Generator[Piec
 
 
 def in_a_process(
-    piece: Piece,
+    job: Job,
     path: list[str],
     specs: dict[str, bytes],
     slot: Slot = _ANYWHERE,
     stop: threading.Event | None = None,
     on_start: Callable[[subprocess.Popen], None] = lambda _: None,
-) -> Piece:
+) -> Job:
     """It gets the modules on `path` and the ids in `specs`. At `stop`, it saves and ends."""
-    if not all(trial.path.is_dir() for stage in piece for trial in stage):
+    if not all(trial.path.is_dir() for stage in job for trial in stage):
         raise UsageError(
-            f"A node does not see {piece[0][0].path.parent}. It must be a shared folder."
+            f"A node does not see {job[0][0].path.parent}. It must be a shared folder."
         )
-    job = pickle.dumps((path, slot.cores)) + cloudpickle.dumps(partial(_run_with, specs, piece))
+    message = pickle.dumps((path, slot.cores)) + cloudpickle.dumps(partial(_run_with, specs, job))
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         # In a session of its own, so that Ctrl-C reaches it once, through `stop`.
         process = subprocess.Popen(
@@ -127,32 +127,32 @@ def in_a_process(
         on_start(process)
         assert process.stdin
         with suppress(BrokenPipeError), process.stdin:
-            process.stdin.write(job)
+            process.stdin.write(message)
             process.stdin.flush()
             while process.poll() is None and not (stop or threading.Event()).wait(0.05):
                 pass
         if process.wait() and not (stop and stop.is_set()):
             output.seek(0)
             details = output.read()[-10_000:]
-            for trial in (trial for stage in piece for trial in stage):
+            for trial in (trial for stage in job for trial in stage):
                 if not (is_finished(trial) or noted_error(trial.path)):
                     note_error(
                         trial.path, f"its process died with exit code {process.returncode}", details
                     )
-    return piece
+    return job
 
 
-def _run_with(specs: dict[str, bytes], piece: Piece) -> None:
+def _run_with(specs: dict[str, bytes], job: Job) -> None:
     add_specs(specs)
-    run_piece(piece)
+    run_job(job)
 
 
-def _slots(pieces: Sequence[Piece], workers: int | None) -> list[Slot]:
+def _slots(jobs: Sequence[Job], workers: int | None) -> list[Slot]:
     """One for each GPU, or else for each core as far as the memory goes."""
     cores = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
     gpus: list[str | None] = [None]
     if jax.default_backend() == "cpu":
-        largest = max(sum(trial.size for trial in stage) for piece in pieces for stage in piece)
+        largest = max(sum(trial.size for trial in stage) for job in jobs for stage in job)
         most = min(usable_cores(), available_bytes() // (largest + _PROCESS_BYTES))
     else:
         visible = os.environ.get(
@@ -160,7 +160,7 @@ def _slots(pieces: Sequence[Piece], workers: int | None) -> list[Slot]:
         )
         gpus = list(visible.split(",")[: jax.device_count()])
         most = len(gpus)
-    count = min(workers or max(1, int(most)), len(pieces))
+    count = min(workers or max(1, int(most)), len(jobs))
     shares = (
         np.array_split(np.array(cores, int), count)
         if count <= len(cores)

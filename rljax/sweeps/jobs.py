@@ -1,4 +1,4 @@
-"""A piece of a sweep: trials that one process runs, side by side where they can."""
+"""A job of a sweep: trials that one process runs, side by side where they can."""
 
 import traceback
 import warnings
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rljax.errors import ResultWarning, TrainingError, UsageError
 from rljax.memory import TooLarge
-from rljax.run.commands import Job, resume_with, train_together
+from rljax.run.commands import Request, resume_with, train_together
 from rljax.storage.folder import RunFolder
 from rljax.storage.status import DONE, doubts, status
 from rljax.storage.trial_errors import ERROR, note_error, noted_error
@@ -18,10 +18,10 @@ MOST_SEEDS = 256  # in one program, unless one trial has more
 _WARNINGS = "warnings.txt"
 _PATIENCE = 120.0  # seconds to wait for a process that is still saving its trial
 
-Piece = list[list[Trial]]  # stages, which follow one another only in a curriculum
+Job = list[list[Trial]]  # stages, which follow one another only in a curriculum
 
 
-def pieces(trials: Sequence[Trial]) -> list[Piece]:
+def jobs(trials: Sequence[Trial]) -> list[Job]:
     """They depend only on the trials, so every machine numbers them alike."""
     chains: dict[Path, list[Trial]] = {}
     roots: dict[Path, Path] = {}
@@ -62,10 +62,10 @@ def remarks(trial: Trial) -> list[str]:
     return noted + [f"Seed {seed} {doubt}." for seed, doubt in doubted]
 
 
-def run_piece(piece: Piece) -> None:
+def run_job(job: Job) -> None:
     """A trial's failure is noted in its folder, and stops no other."""
     failed: set[Path | None] = set()
-    for stage in piece:
+    for stage in job:
         waiting = []
         for trial in (trial for trial in stage if not is_finished(trial)):
             RunFolder(trial.path).wait_until_free(_PATIENCE)
@@ -96,8 +96,8 @@ def _noting_warnings(trials: list[Trial]) -> Iterator[None]:
         yield
 
 
-def _job(trial: Trial) -> Job:
-    return Job(trial.agent, trial.given, trial.stored, RunFolder(trial.path), trial.identity)
+def _request(trial: Trial) -> Request:
+    return Request(trial.agent, trial.given, trial.stored, RunFolder(trial.path), trial.identity)
 
 
 def _run(trials: list[Trial]) -> None:
@@ -105,7 +105,7 @@ def _run(trials: list[Trial]) -> None:
         _run_alone(trials[0])
     elif trials:
         try:
-            train_together(list(map(_job, trials)))
+            train_together(list(map(_request, trials)))
         except TooLarge:
             _run(trials[: len(trials) // 2])
             _run(trials[len(trials) // 2 :])
@@ -116,7 +116,7 @@ def _run(trials: list[Trial]) -> None:
 
 def _run_alone(trial: Trial) -> None:
     try:
-        resume_with(_job(trial))
+        resume_with(_request(trial))
     except Exception as error:
         known = isinstance(error, UsageError | TrainingError)
         message = str(error) if known else f"{type(error).__name__}: {error}"

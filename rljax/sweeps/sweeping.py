@@ -21,7 +21,7 @@ from rljax.reports.reporting import report
 from rljax.run.commands import check_unchanged
 from rljax.storage.folder import RunFolder
 from rljax.sweeps import cluster, executors
-from rljax.sweeps.jobs import Piece, fault, is_finished, pieces, remarks
+from rljax.sweeps.jobs import Job, fault, is_finished, jobs, remarks
 from rljax.sweeps.points import spelled
 from rljax.sweeps.trials import Planner, Trial
 
@@ -30,7 +30,7 @@ class Execution(Options):
     dry_run: bool = False
     """List the trials and write their configs, but run none."""
     index: Whole | None = None
-    """Run only this piece, from 0, as in a Slurm array. --dry-run numbers them."""
+    """Run only this job, from 0, as in a Slurm array. --dry-run numbers them."""
     workers: Whole | None = None
     """Local processes. none is one per GPU, or else per core. 0 runs trials in this process."""
     ray: str | None = None
@@ -115,22 +115,22 @@ def _study(
         cluster.require_ray()
     with jax.default_device(jax.devices("cpu")[0]):  # so that a GPU's memory stays free for trials
         planner = Planner(path)
-        chosen = pieces([trial for values in sweeps for trial in planner.trials(values, overrides)])
+        chosen = jobs([trial for values in sweeps for trial in planner.trials(values, overrides)])
     numbers = range(len(chosen))
     if (index := execution.index) is not None:
         if index not in numbers:
-            raise UsageError(f"Bad index {index}: this sweep's pieces are 0 to {len(chosen) - 1}.")
+            raise UsageError(f"Bad index {index}: this sweep's jobs are 0 to {len(chosen) - 1}.")
         chosen, numbers = [chosen[index]], numbers[index : index + 1]
-    trials = [trial for piece in chosen for trial in _trials(piece)]
+    trials = [trial for job in chosen for trial in _trials(job)]
     if not (execution.dry_run or execution.ray):
         executors.check_fits_here([trial for trial in trials if not is_finished(trial)])
     _write_configs(trials, execution.same_code)
     finished = sum(map(is_finished, trials))
-    say(f"Trials: {len(trials):,}, of which finished: {finished:,}. Pieces: {len(chosen):,}.")
+    say(f"Trials: {len(trials):,}, of which finished: {finished:,}. Jobs: {len(chosen):,}.")
     if execution.dry_run:
-        for number, piece in zip(numbers, chosen, strict=True):
-            for trial in _trials(piece):
-                say(f"piece {number}  {trial.path.name}")
+        for number, job in zip(numbers, chosen, strict=True):
+            for trial in _trials(job):
+                say(f"job {number}  {trial.path.name}")
         return Study(path, [trial.path for trial in trials], {})
     _execute([x for x in chosen if not all(map(is_finished, _trials(x)))], execution, say)
     failures = {trial.path.name: why for trial in trials if (why := fault(trial))}
@@ -156,7 +156,7 @@ def _write_configs(trials: list[Trial], same_code: bool) -> None:
         trial.identity.note(folder)
 
 
-def _execute(waiting: list[Piece], execution: Execution, say: Callable[..., None]) -> None:
+def _execute(waiting: list[Job], execution: Execution, say: Callable[..., None]) -> None:
     if not waiting:
         return
     if jax.default_backend() == "tpu" and not execution.ray:  # which only one process can open
@@ -174,14 +174,14 @@ def _execute(waiting: list[Piece], execution: Execution, say: Callable[..., None
     else:
         done = executors.in_processes(waiting, execution.workers)
     with closing(done):
-        for count, piece in enumerate(done, 1):
-            for trial in _trials(piece):
+        for count, job in enumerate(done, 1):
+            for trial in _trials(job):
                 outcome = "failed" if fault(trial) else "finished"
                 say(f"[{count}/{len(waiting)}] {outcome}  {trial.path.name}", flush=True)
 
 
-def _trials(piece: Piece) -> list[Trial]:
-    return [trial for stage in piece for trial in stage]
+def _trials(job: Job) -> list[Trial]:
+    return [trial for stage in job for trial in stage]
 
 
 def _quiet(*_: Any, **__: Any) -> None:

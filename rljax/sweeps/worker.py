@@ -1,4 +1,4 @@
-"""The process that runs a piece. It reads that from its input, and stops when the input ends."""
+"""The process that runs a job. It reads that from its input, and stops when the input ends."""
 
 import os
 import pickle

@@ -8,7 +8,7 @@ import pytest
 import rljax
 from rljax.cli import main
 from rljax.config.config_file import read_config
-from rljax.run import compiled_loop, session
+from rljax.run import launch, program
 from tests.harness import assert_trees_equal
 
 
@@ -39,7 +39,7 @@ def test_flag_file_and_python_give_the_same_run_and_its_config_runs_again(tmp_pa
 
 def test_a_flag_displaces_a_files_options_but_their_own_clash_is_refused(tmp_path, monkeypatch):
     asked = []
-    monkeypatch.setattr(session, "Trainer", lambda config, *_: (asked.append(config), sys.exit(0)))
+    monkeypatch.setattr(launch, "Program", lambda config, *_: (asked.append(config), sys.exit(0)))
     (tmp_path / "run.yaml").write_text("{agent: dqn, env: CartPole-v1, epsilon_end: 0.3}")
     with pytest.raises(SystemExit):
         main(split("train --config run.yaml --noisy"))
@@ -98,7 +98,7 @@ def test_each_kind_of_flag_reaches_the_config(tmp_path):
 def test_bad_input_gets_one_line_before_any_compiling(
     command, message, tmp_path, capsys, monkeypatch
 ):
-    monkeypatch.delattr(compiled_loop, "compile_program")
+    monkeypatch.delattr(program, "compile_program")
     old = tmp_path / "old" / "metrics.jsonl"
     old.parent.mkdir()
     old.write_text("precious")

@@ -9,7 +9,7 @@ from rljax import DQN, UsageError
 from rljax.agents import AGENTS
 from rljax.config.config_file import parse_yaml, read_config, to_yaml
 from rljax.config.resolving import Config
-from rljax.envs import Source
+from rljax.envs import EnvFactory
 
 EXPERIMENTS = sorted((Path(__file__).parents[2] / "experiments").glob("*.yaml"))
 EXPERIMENTS = [path for path in EXPERIMENTS if "sweep" not in read_config(path)]
@@ -113,7 +113,7 @@ def test_a_target_period_or_tau_set_alone_means_what_it_usually_does(given, expe
 def test_every_preset_builds_and_runs_again_and_paper_has_no_extensions(agent, preset):
     for env in ENVS[agent]:
         config = Config.resolve(agent, {"env": env, "preset": preset})
-        assert config.agent.build(config.task(Source(config.run).spec)).cadence.rate > 0
+        assert config.agent.build(config.task(EnvFactory(config.run).spec)).cadence.rate > 0
         stored = config.as_dict()
         assert Config.resolve(stored.pop("agent"), stored).as_dict() == config.as_dict()
         assert preset != "paper" or not config.agent.extensions()

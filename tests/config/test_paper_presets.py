@@ -11,7 +11,7 @@ import pytest
 from rljax.agents import AGENTS
 from rljax.config.config_file import parse_yaml, read_config
 from rljax.config.resolving import Config
-from rljax.envs import Source
+from rljax.envs import EnvFactory
 from rljax.errors import UsageError
 from rljax.learning.optimizer import Optimizer
 
@@ -174,7 +174,7 @@ def test_an_atari_suite_has_the_games_and_budget_of_its_source(name, games, figu
 def test_the_first_step_of_rmsprop_follows_its_options(agent, variance):
     config = Config.resolve(agent, {"env": "CartPole-v1", "preset": "paper"})
     options, start = config.agent, jnp.zeros(())
-    optimizer = Optimizer(options, config.task(Source(config.run).spec))
+    optimizer = Optimizer(options, config.task(EnvFactory(config.run).spec))
     moved, *_ = optimizer.step(lambda x: (0.4 * x, {}), start, optimizer.init(start), jnp.int32(0))
     expected = -options.learning_rate * 0.4 / (variance + options.optimizer_epsilon) ** 0.5
     assert float(moved) == pytest.approx(expected, rel=1e-5)

@@ -8,7 +8,7 @@ from gymnasium.wrappers import AtariPreprocessing
 from numpy.testing import assert_array_equal
 
 from rljax.config.resolving import Config
-from rljax.envs import Source
+from rljax.envs import EnvFactory
 from rljax.envs.envpool.atari import Lives
 from tests.backends import drive
 from tests.harness import envpool_backends, train
@@ -59,10 +59,10 @@ def test_a_crop_counts_the_pixels_of_the_whole_screen(grey):
 )
 def test_an_id_brings_its_own_protocol(given, protocol, sticky, lives_end_episodes):
     config = Config.resolve("dqn", given)
-    source = Source(config.run)
-    assert source.notes() == [f"{protocol} Atari protocol, action_repeat 4"]
+    factory = EnvFactory(config.run)
+    assert factory.notes() == [f"{protocol} Atari protocol, action_repeat 4"]
     assert (config.run.total_steps == 100_000) == (protocol == "atari-100k")
-    games = source.open([0]).simulators
+    games = factory.open([0]).simulators
     assert isinstance(games, Lives) == lives_end_episodes
     pool = (games._games if lives_end_episodes else games)._pool.config
     found = pool["repeat_action_probability"], pool["use_fire_reset"], pool["frame_skip"]
@@ -70,7 +70,7 @@ def test_an_id_brings_its_own_protocol(given, protocol, sticky, lives_end_episod
 
 
 def test_an_id_with_a_random_frame_skip_stays_on_gymnasium():
-    assert Source(Config.resolve("dqn", {"env": "Pong-v4"}).run).recipe.backend.startswith("gym")
+    assert EnvFactory(Config.resolve("dqn", {"env": "Pong-v4"}).run).backend.name.startswith("gym")
 
 
 @pytest.mark.parametrize(

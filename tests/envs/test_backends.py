@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import rljax
 from rljax import UsageError
-from rljax.envs import EnvOptions, Source, callbacks
+from rljax.envs import EnvFactory, EnvOptions, callbacks
 from tests.backends import SINGLE, VECTOR, Gymnax, Host, Params, Rule, drive, hosted
 from tests.harness import SMALL, assert_trees_equal, envpool_backends, make_trainer, train
 
@@ -148,7 +148,7 @@ def test_only_a_slow_env_gets_workers():
             return super().move(state, action)
 
     def backend(make):
-        return Source(EnvOptions(env=make)).recipe.backend
+        return EnvFactory(EnvOptions(env=make)).backend.name
 
     assert backend(partial(Host, Slow())) == "gymnasium-async"
     assert backend(partial(Host, Six())) == "gymnasium"
@@ -193,7 +193,7 @@ def test_a_gymnax_time_limit_is_not_death(settings, length, terminated, reward):
 def test_a_jax_env_runs_without_a_callback():
     trainer = make_trainer("dqn", Gymnax())
     trainer.start()
-    assert "custom-call" not in trainer.program.as_text()
+    assert "custom-call" not in trainer.compiled.as_text()
 
 
 class Temptation(Rule):
@@ -282,7 +282,7 @@ def test_a_mask_is_never_dropped_silently():
         train("dqn", **settings, loss=lambda batch: batch.reward)
     with pytest.raises(UsageError, match="does not set `obeys_masks`"):
         rljax.train("experiments.expected_sarsa:ExpectedSarsa", **settings)
-    assert Source(EnvOptions(**settings, action_mask=False)).spec.mask is None
+    assert EnvFactory(EnvOptions(**settings, action_mask=False)).spec.mask is None
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rljax import UsageError
-from rljax.envs import EnvOptions, Source
+from rljax.envs import EnvFactory, EnvOptions
 from rljax.loop.env_seeds import TRAINING, env_seeds
 from tests.backends import drive
 from tests.harness import envpool_backends, run_loop
@@ -136,7 +136,7 @@ def test_envpool_resets_on_the_step_after_an_episode_ends():
 
 def test_callbacks_are_chosen_where_the_xla_calls_cannot_run(monkeypatch):
     def backend(env):
-        return Source(EnvOptions(env=env)).recipe.backend
+        return EnvFactory(EnvOptions(env=env)).backend.name
 
     assert backend("CartPole-v1") == ("envpool" if sys.platform == "linux" else "envpool-callback")
     assert backend("HalfCheetah-v4") == "envpool-callback"  # it is float64
@@ -167,7 +167,7 @@ def test_callbacks_are_chosen_where_the_xla_calls_cannot_run(monkeypatch):
 )
 def test_options_that_would_crash_envpool_are_refused(options, message):
     with pytest.raises(UsageError, match=message):
-        Source(EnvOptions(env="Pong-v5", env_options=options))
+        EnvFactory(EnvOptions(env="Pong-v5", env_options=options))
 
 
 def test_a_missing_system_library_is_named_with_its_remedy(monkeypatch, tmp_path):
@@ -176,4 +176,4 @@ def test_a_missing_system_library_is_named_with_its_remedy(monkeypatch, tmp_path
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "envpool")
     with pytest.raises(UsageError, match=r"libEGL\.so\.1.*apt-get install libegl1 libopengl0"):
-        Source(EnvOptions(env="CartPole-v1"))
+        EnvFactory(EnvOptions(env="CartPole-v1"))

@@ -14,7 +14,7 @@ from gymnax.wrappers.purerl import FlattenObservationWrapper, GymnaxWrapper, Log
 from numpy.testing import assert_allclose
 
 import rljax
-from rljax.envs import EnvOptions, Source
+from rljax.envs import EnvFactory, EnvOptions
 from tests.backends import drive
 from tests.harness import train
 
@@ -136,7 +136,7 @@ class Cliff(Clock):
     ],
 )
 def test_only_a_field_that_decides_the_ending_is_a_time_limit(env, length, origin):
-    assert Source(EnvOptions(env=env)).recipe.time_limit == (origin and (length, origin))
+    assert EnvFactory(EnvOptions(env=env)).backend.time_limit == (origin and (length, origin))
     timestep, *_ = drive({"env": env}, length + 1)
     assert (timestep.truncated[-1, 0], timestep.terminated[-1, 0]) == (bool(origin), not origin)
     assert timestep.first[:, 0].tolist() == [True] + [False] * length

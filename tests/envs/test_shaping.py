@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import rljax
 from rljax import UsageError
-from rljax.envs import EnvOptions, Source
+from rljax.envs import EnvFactory, EnvOptions
 from tests.backends import drive
 from tests.harness import make_trainer, train
 from tests.probes import Probe, Recording
@@ -205,4 +205,4 @@ def test_a_table_has_a_row_for_each_combination():
 )
 def test_shaping_that_does_not_fit_is_refused(space, settings, message):
     with pytest.raises(UsageError, match=message):
-        Source(EnvOptions(env=partial(Showing, space), **settings))
+        EnvFactory(EnvOptions(env=partial(Showing, space), **settings))

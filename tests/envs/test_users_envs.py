@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 
 import rljax
 from rljax import UsageError
-from rljax.envs import EnvOptions, Source
+from rljax.envs import EnvFactory, EnvOptions
 from rljax.envs.envpool import atari
 from tests.backends import drive
 from tests.harness import envpool_backends, train
@@ -53,14 +53,14 @@ def test_a_run_does_not_go_on_with_another_env_of_its_id(register, tmp_path):
 def test_a_librarys_env_with_other_arguments_is_the_users_too(register):
     stock = gymnasium.spec("FrozenLake-v1")
     register(stock.id, stock.entry_point, kwargs={"map_name": "8x8"})
-    assert Source(EnvOptions(env=stock.id)).spec.raw.counts == (64,)
+    assert EnvFactory(EnvOptions(env=stock.id)).spec.raw.counts == (64,)
     register("Mine-v0", "ale_py.env:AtariEnv", kwargs={"game": "pong", "frameskip": 1, "mode": 1})
-    assert Source(EnvOptions(env="Mine-v0")).recipe.backend.startswith("gymnasium")
+    assert EnvFactory(EnvOptions(env="Mine-v0")).backend.name.startswith("gymnasium")
 
 
 @pytest.mark.parametrize("name", ["CartPole-v1", "HalfCheetah-v3", "ALE/Pong-v5", "Maze-v0"])
 def test_envpool_stands_in_for_what_it_reimplements(name):
-    assert Source(EnvOptions(env=name)).recipe.backend.startswith("envpool")
+    assert EnvFactory(EnvOptions(env=name)).backend.name.startswith("envpool")
 
 
 def test_workers_know_the_users_ids(register, tmp_path):
@@ -191,7 +191,7 @@ class Squashed(gymnasium.ActionWrapper):
 )
 def test_a_wrapper_that_would_give_a_wrong_number_is_refused(env, message):
     with pytest.raises(UsageError, match=message):
-        Source(EnvOptions(env=env))
+        EnvFactory(EnvOptions(env=env))
 
 
 def test_noise_and_frozen_statistics_are_no_state_and_state_can_be_allowed():
@@ -205,8 +205,11 @@ def test_noise_and_frozen_statistics_are_no_state_and_state_can_be_allowed():
         return wrappers.TransformReward(env, lambda reward: reward + noise.normal())
 
     for wrapper in frozen, noisy, partial(wrappers.FrameStackObservation, stack_size=2):
-        assert Source(EnvOptions(env=cartpole(wrapper))).spec.actions.count == 2
-    assert Source(EnvOptions(env=cartpole(Centred), stateful_wrappers=True)).spec.actions.count == 2
+        assert EnvFactory(EnvOptions(env=cartpole(wrapper))).spec.actions.count == 2
+    assert (
+        EnvFactory(EnvOptions(env=cartpole(Centred), stateful_wrappers=True)).spec.actions.count
+        == 2
+    )
 
 
 @pytest.mark.parametrize(
@@ -226,7 +229,7 @@ def test_noise_and_frozen_statistics_are_no_state_and_state_can_be_allowed():
 )
 @pytest.mark.filterwarnings("ignore:.*precision lowered")
 def test_clip_action_hides_no_bounds(env, bound):
-    actions = Source(EnvOptions(env=env)).spec.actions
+    actions = EnvFactory(EnvOptions(env=env)).spec.actions
     assert (actions.low, actions.high) == ((-bound,), (bound,))
 
 
@@ -306,4 +309,4 @@ def lake(is_slippery=True, size=4, mode="fast"):
 )
 def test_an_option_of_the_wrong_kind_never_reaches_the_env(options, message):
     with pytest.raises(UsageError, match=message):
-        Source(EnvOptions(env=lake, env_options=options))
+        EnvFactory(EnvOptions(env=lake, env_options=options))

@@ -13,7 +13,7 @@ import rljax
 from rljax import UsageError
 from rljax.envs import DiscreteActions, EnvSpec, Field
 from rljax.learning.architecture import torso
-from rljax.policy.programs import Programs
+from rljax.policy.stablehlo import Programs
 from tests.backends import Device, Rule
 from tests.harness import make_trainer, train
 

@@ -58,8 +58,8 @@ def test_the_ring_is_updated_in_place(num_seeds):
         trainer.advance(2)
     assert trainer.rounds
     assert trainer.state.ring.rows.frame.unsafe_buffer_pointer() == address
-    assert trainer.program.memory_analysis().temp_size_in_bytes < ring_bytes / 4
-    assert not re.search(r"u8\[\d+,2500,4,7056\]\S* copy\(", trainer.program.as_text())
+    assert trainer.compiled.memory_analysis().temp_size_in_bytes < ring_bytes / 4
+    assert not re.search(r"u8\[\d+,2500,4,7056\]\S* copy\(", trainer.compiled.as_text())
 
 
 def test_each_env_call_is_made_once_and_has_its_barrier():

@@ -11,7 +11,7 @@ from benchmarks.parts.report import write_run
 from rljax.cli import main
 from rljax.config.resolving import Config
 from rljax.reports.analysis import curve
-from rljax.reports.reading import read_cells
+from rljax.reports.reading import read_groups
 
 
 def write(folder, scores, agent="dqn", env="CartPole-v1", summary=None, **settings):
@@ -39,7 +39,7 @@ def test_only_runs_that_differ_in_the_seed_alone_are_pooled(tmp_path):
     ]
     assert [row["status"] for row in table(tmp_path, "incomplete")] == ["repeated"]
     assert "Return against learning_rate" in (tmp_path / "page.html").read_text()
-    steps, band = curve(read_cells(tmp_path)[1], 0)
+    steps, band = curve(read_groups(tmp_path)[1], 0)
     assert (steps.tolist(), band.value.tolist()) == ([5e4, 1e5, 1.5e5], [0, 15, 30])
     assert rljax.results(tmp_path)[-1] == {
         "method": "dqn (learning_rate=0.1)",

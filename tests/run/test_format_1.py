@@ -14,8 +14,8 @@ from rljax.cli import main
 from rljax.config import format_1
 from rljax.config.config_file import read_config
 from rljax.config.resolving import Config
-from rljax.envs import Source
-from rljax.policy.programs import Programs
+from rljax.envs import EnvFactory
+from rljax.policy.stablehlo import Programs
 
 STORED = Path(__file__).with_name("stored")
 SWEEP = STORED / "format-1-sweep.yaml"
@@ -78,7 +78,7 @@ def test_its_policy_file_opens_in_its_folder_on_a_jax_that_cannot_read_it(trial,
 @pytest.mark.parametrize("settings", [{"preset": "paper"}, {"atari_protocol": "atari-100k"}])
 def test_its_atari_runs_still_press_fire_and_leave_lives_to_envpool(settings):
     old = read_config(STORED / "format-1" / "config.yaml") | {"env": "Breakout-v5"} | settings
-    pool = Source(Config.resolve(old.pop("agent"), old).run).open([0]).simulators._pool.config
+    pool = EnvFactory(Config.resolve(old.pop("agent"), old).run).open([0]).simulators._pool.config
     assert (pool["use_fire_reset"], pool["episodic_life"]) == (True, True)
 
 

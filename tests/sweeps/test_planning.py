@@ -51,7 +51,7 @@ sweep:
         )
         == 0
     )
-    assert "piece 14  batch-inc2-Acrobot-v1-n_step=3\n" in capsys.readouterr().out
+    assert "job 14  batch-inc2-Acrobot-v1-n_step=3\n" in capsys.readouterr().out
     assert len(list(out.iterdir())) == 16
     configs = [
         read_config(out / f"batch-inc{k}-Acrobot-v1-n_step=3" / "config.yaml") for k in range(4)
@@ -126,13 +126,13 @@ def test_envs_of_one_name_are_told_apart_by_their_code(tmp_path):
 
 
 def test_the_plan_is_the_same_on_a_machine_where_nothing_fits(tmp_path, monkeypatch, capsys):
-    def pieces(folder):
+    def jobs(folder):
         plan(tmp_path / folder, {"grid": {"n_step": [1, 2], "gamma": [0.5, 0.9]}}, num_seeds=3)
         return capsys.readouterr().out
 
-    roomy = pieces("roomy")
+    roomy = jobs("roomy")
     monkeypatch.setattr(memory, "memory_bytes", lambda: (1e6, 1e6))
-    assert pieces("cramped") == roomy
+    assert jobs("cramped") == roomy
     with pytest.raises(UsageError, match=r"needs about.*split_seeds"):
         rljax.sweep(BASE | {"num_seeds": 3}, out=tmp_path / "real", index=0)
 

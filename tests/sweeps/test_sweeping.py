@@ -10,7 +10,7 @@ import pytest
 import rljax
 from rljax import UsageError, memory
 from rljax.cli import main
-from rljax.run import session
+from rljax.run import launch
 from tests.backends import Device
 from tests.harness import SMALL, assert_trees_equal
 from tests.probes import Endless
@@ -23,9 +23,9 @@ TINY |= SMALL["dqn"] | {"eval_episodes": 2, "max_episode_steps": 9, "name": "s"}
 @pytest.fixture
 def programs(monkeypatch):
     """The number of seeds in each program that is started."""
-    found, start = [], session.Trainer.start
+    found, start = [], launch.Program.start
     monkeypatch.setattr(
-        session.Trainer, "start", lambda x, *a, **k: (found.append(len(x.seeds)), start(x, *a, **k))
+        launch.Program, "start", lambda x, *a, **k: (found.append(len(x.seeds)), start(x, *a, **k))
     )
     return found
 
@@ -61,7 +61,7 @@ def test_a_curriculum_starts_from_the_increment_before_and_packs_what_fits(
         if needs["hidden_sizes"] > 16 * 4 * 4:  # the bytes of one table
             raise memory.TooLarge
 
-    monkeypatch.setattr("rljax.run.compiled_loop.check_fits", only_one_seed)
+    monkeypatch.setattr("rljax.run.program.check_fits", only_one_seed)
     line = {"increments": 1, "settings": {"initial_value": [3, 7]}, "curriculum": True}
     settings = {
         "agent": "tabular-q",

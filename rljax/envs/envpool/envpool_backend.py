@@ -1,4 +1,4 @@
-"""From an envpool id and its options to a recipe for pools."""
+"""From an envpool id and its options to a back end for pools."""
 
 import re
 import subprocess
@@ -19,7 +19,7 @@ from rljax.envs.envpool.pool_options import checked_options
 from rljax.envs.envpool.pools import PoolHost, XlaPool, xla_calls_work
 from rljax.envs.hosted import Hosted
 from rljax.envs.infos import refuse_missing
-from rljax.envs.interface import NO_LIMIT, Recipe, Simulators, TimeLimit, Use
+from rljax.envs.interface import NO_LIMIT, Backend, Simulators, TimeLimit, Use
 from rljax.envs.spaces import spec_from_spaces
 from rljax.envs.spec import EnvSpec, Field
 from rljax.errors import UsageError
@@ -54,7 +54,7 @@ def envpool_family(env_id: str) -> str:
     return module.split(".")[1]
 
 
-def envpool_recipe(env_id: str, options: EnvOptions) -> Recipe:
+def envpool_backend(env_id: str, options: EnvOptions) -> Backend:
     family, (given, limit) = envpool_family(env_id), options.constructor_options()
     defaults, is_atari = _pool_spec(env_id, {}).config, family == "atari"
     given = checked_options(env_id, defaults._asdict(), given, is_atari)
@@ -100,14 +100,14 @@ def envpool_recipe(env_id: str, options: EnvOptions) -> Recipe:
     if config.max_episode_steps < NO_LIMIT:
         origin = "the Atari protocol" if is_atari else "envpool"
         own_limit = TimeLimit(config.max_episode_steps, "max_episode_steps" if limit else origin)
-    backend: Any = "envpool" if in_xla(Use()) else "envpool-callback"
-    recipe = Recipe(spec, backend, make, own_limit, partial(known_names, env_id), info_keys)
+    name: Any = "envpool" if in_xla(Use()) else "envpool-callback"
+    backend = Backend(spec, name, make, own_limit, partial(known_names, env_id), info_keys)
     if not is_atari:
-        return recipe
+        return backend
     changed = "".join(f", {name} {value}" for name, value in given.items())
     note = f"{protocol} Atari protocol, action_repeat {options.action_repeat}{changed}"
     names = partial(atari.action_names, config)
-    return replace(recipe, action_names=names, notes=(note,), max_envs=MAX_ATARI_ENVS)
+    return replace(backend, action_names=names, notes=(note,), max_envs=MAX_ATARI_ENVS)
 
 
 def _pool(env_id: str, settings: dict[str, Any], seeds: Sequence[int], render: bool) -> Any:

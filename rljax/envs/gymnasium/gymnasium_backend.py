@@ -1,4 +1,4 @@
-"""From a Gymnasium env or vector env to a recipe for batches of it."""
+"""From a Gymnasium env or vector env to a back end for batches of it."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
@@ -19,7 +19,7 @@ from rljax.envs.gymnasium.global_random import seeded
 from rljax.envs.gymnasium.group import Group
 from rljax.envs.gymnasium.workers import Workers
 from rljax.envs.hosted import Host, Hosted
-from rljax.envs.interface import Recipe, Simulators, TimeLimit, Use
+from rljax.envs.interface import Backend, Simulators, TimeLimit, Use
 from rljax.envs.spaces import spec_from_spaces
 from rljax.errors import UNSENDABLE, UsageError
 from rljax.machine import usable_cores
@@ -28,7 +28,7 @@ _SLOW_SECONDS = 300e-6  # a step that takes longer pays for the trip to a worker
 _MOST_WORKERS = 32  # unless the user says otherwise
 
 
-def gymnasium_recipe(example: Any, constructor: Constructor, options: EnvOptions) -> Recipe:
+def gymnasium_backend(example: Any, constructor: Constructor, options: EnvOptions) -> Backend:
     """`example` is a first env from `constructor`, which is tried and then closed."""
     with ExitStack() as stack:
         if not constructor.ready:
@@ -47,15 +47,19 @@ def gymnasium_recipe(example: Any, constructor: Constructor, options: EnvOptions
             before = host.random.python_state()
             maker.workers = _workers(random_play.step_time(host, timed), maker, options)
             maker.draws = host.random.python_state() != before
-    recipe = Recipe(maker.spec, "gymnasium", maker.make, maker.limit, lambda: maker.names)
-    recipe = replace(recipe, info_keys=tuple(maker.info), layers=maker.layers)
+    backend = Backend(maker.spec, "gymnasium", maker.make, maker.limit, lambda: maker.names)
+    backend = replace(backend, info_keys=tuple(maker.info), layers=maker.layers)
     if maker.size:
         notes = ("each env takes two rows of the batch, as it resets within a step",)
-        shape = {"size": maker.size, "lanes": maker.lanes, "reusable": not constructor.ready}
-        return replace(recipe, notes=notes * (maker.lanes - 1), **shape)
-    backend: Any = "gymnasium-async" if maker.workers else "gymnasium"
+        shape = {
+            "size": maker.size,
+            "slots_per_env": maker.slots_per_env,
+            "reusable": not constructor.ready,
+        }
+        return replace(backend, notes=notes * (maker.slots_per_env - 1), **shape)
+    name: Any = "gymnasium-async" if maker.workers else "gymnasium"
     return replace(
-        recipe, backend=backend, problems=partial(random_play.problems, maker.make_one, timed)
+        backend, name=name, problems=partial(random_play.problems, maker.make_one, timed)
     )
 
 
@@ -65,7 +69,7 @@ class _Maker:
 
     def __init__(self, example: Any, constructor: Constructor, options: EnvOptions) -> None:
         name, self._constructor, self._options = options.label, constructor, options
-        self.size, self.lanes = None, 1
+        self.size, self.slots_per_env = None, 1
         self._mask: wrappers.HiddenMask | None = None
         for space in "observation_space", "action_space":
             if not hasattr(example, space):
@@ -74,7 +78,7 @@ class _Maker:
         if isinstance(example, VectorEnv):
             self.size, self.info = example.num_envs, vector.info_of(self.info, 0)
             if type(example) is not SyncVectorEnv:
-                self.lanes = vector.lanes(vector.autoreset_mode(name, example))
+                self.slots_per_env = vector.slots_per_env(vector.autoreset_mode(name, example))
                 if options.action_repeat > 1:
                     raise UsageError(
                         f"action_repeat cannot step only some envs of {name}. "
@@ -156,7 +160,7 @@ class _Maker:
         else:
             make = self._constructor if self.size else self.make_one
             host = self.host(partial(make, use.render), seeds, self.rules(use))
-        return Hosted(self.spec, self.lanes * len(seeds), host)
+        return Hosted(self.spec, self.slots_per_env * len(seeds), host)
 
     def unsendable(self) -> str | None:
         """Why worker processes could not make this env."""

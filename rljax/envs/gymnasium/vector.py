@@ -2,7 +2,7 @@
 
 The loop wants an episode's final observation, then a step that only shows the next one's first. A
 vector env that resets sooner cannot wait that step while its other envs go on. So each of its envs
-gets two rows of the batch, its lanes, and a new episode begins in one as the old ends in the other.
+gets two rows of the batch, its slots, and a new episode begins in one as the old ends in the other.
 """
 
 from collections.abc import Mapping, Sequence
@@ -35,7 +35,7 @@ def autoreset_mode(name: str, envs: VectorEnv) -> AutoresetMode:
     return AutoresetMode(mode)
 
 
-def lanes(mode: AutoresetMode) -> int:
+def slots_per_env(mode: AutoresetMode) -> int:
     return 1 if mode is AutoresetMode.NEXT_STEP else 2
 
 
@@ -68,7 +68,7 @@ class VectorHost(Host):
         self._envs, self._rules, self._name = envs, rules, rules.spec.name
         self._seed: int | None = seeds[0]  # all that every vector env takes
         self._mode, self._size = autoreset_mode(self._name, envs), envs.num_envs
-        self._lanes = lanes(self._mode)
+        self._lanes = slots_per_env(self._mode)
         # While a thread waits for its workers, the device learns.
         self.overlaps = isinstance(envs.unwrapped, AsyncVectorEnv)
         self._thread, self.random = ThreadPoolExecutor(1), GlobalRandom(seeds[:1], apart=False)

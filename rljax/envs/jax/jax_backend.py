@@ -1,4 +1,4 @@
-"""From an env with gymnax's interface to a recipe. Nothing here imports gymnax."""
+"""From an env with gymnax's interface to a back end. Nothing here imports gymnax."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,7 @@ from rljax.envs.action_spaces import ContinuousActions
 from rljax.envs.constructor import Constructor
 from rljax.envs.env_options import EnvOptions
 from rljax.envs.infos import refuse_missing
-from rljax.envs.interface import Recipe
+from rljax.envs.interface import Backend
 from rljax.envs.jax.batched import JaxEnvs
 from rljax.envs.jax.single import JaxEnv
 from rljax.envs.jax.time_limit import parameters, with_parameters
@@ -27,7 +27,7 @@ def is_jax_env(made: Any) -> bool:
     return callable(getattr(env, "action_space", None))
 
 
-def jax_recipe(made: Any, constructor: Constructor, options: EnvOptions) -> Recipe:
+def jax_backend(made: Any, constructor: Constructor, options: EnvOptions) -> Backend:
     name = options.label
     inner, params = (
         made if isinstance(made, tuple) else (made, getattr(made, "default_params", None))
@@ -51,7 +51,7 @@ def jax_recipe(made: Any, constructor: Constructor, options: EnvOptions) -> Reci
         return JaxEnvs(env, spec, seeds, limit, options.action_repeat, logged)
 
     keys, layers = tuple(info), (type(inner),)
-    return Recipe(
+    return Backend(
         spec, "jax", make, env.limit, info_keys=keys, layers=layers, max_envs=MAX_JAX_ENVS
     )
 

@@ -14,7 +14,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 
 from rljax.config.resolving import Config
-from rljax.envs import Source
+from rljax.envs import EnvFactory
 from rljax.run.logs.clock import PARTS
 
 _PLAIN_SECONDS = 10  # between progress lines, where there is no terminal for a bar
@@ -36,18 +36,18 @@ class Display:
     def say(self, line: str) -> None:
         self._console.print(line, soft_wrap=True)
 
-    def introduce(self, source: Source, step: int) -> None:
+    def introduce(self, factory: EnvFactory, step: int) -> None:
         agent, run = self._config
         extensions = ", ".join(agent.extensions()) or "none"
         self.say(
-            f"{agent.label()} on {source.spec.name}, {run.preset} preset; extensions: {extensions}"
+            f"{agent.label()} on {factory.spec.name}, {run.preset} preset; extensions: {extensions}"
         )
         self.say(
             f"{run.total_steps:,} steps, {_count(run.num_seeds, 'seed')} x "
-            f"{_count(run.num_envs, 'env')}, {source.recipe.backend} back end, "
+            f"{_count(run.num_envs, 'env')}, {factory.backend.name} back end, "
             f"{jax.default_backend()}"
         )
-        for note in source.notes():
+        for note in factory.notes():
             self.say(note)
         if step:
             self.say(f"Resuming at step {step:,}")

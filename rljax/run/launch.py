@@ -9,18 +9,18 @@ import jax
 import numpy as np
 
 from rljax.config.resolving import Config
-from rljax.envs import Source
+from rljax.envs import EnvFactory
 from rljax.errors import ResultWarning, TrainingError, UsageError
 from rljax.loop import Actor
 from rljax.policy.evaluation import Evaluator
 from rljax.policy.exporter import Exporter
-from rljax.policy.policy_file import perceiver
-from rljax.run.compiled_loop import Failure, Trainer
-from rljax.run.driver import Host, Share
+from rljax.policy.policy_file import preprocessor
+from rljax.run.driver import Driver, RunSeeds
 from rljax.run.logs.display import Display
 from rljax.run.logs.metrics import refuse_taken_names
 from rljax.run.logs.recorder import Recorder
 from rljax.run.logs.trackers import require_wandb
+from rljax.run.program import Failure, Program
 from rljax.run.progress import Callback
 from rljax.run.result import Run
 from rljax.run.signals import deferred_signals
@@ -31,7 +31,7 @@ from rljax.storage.identity import Identity
 from rljax.storage.status import divergences
 
 
-class Member(NamedTuple):
+class PlannedRun(NamedTuple):
     """A run. Those of one session differ only in their seeds and traced options."""
 
     config: Config
@@ -47,48 +47,52 @@ class Member(NamedTuple):
         return {"agent": agent, "network": agent.network, **of_env, **with_secrets}
 
 
-def run_session(
-    members: Sequence[Member],
-    source: Source,
+def launch(
+    planned_runs: Sequence[PlannedRun],
+    factory: EnvFactory,
     display: Display,
     started: float,
     callbacks: Sequence[Callback] = (),
     checkpoint: Checkpoint | None = None,
     creates: RunFolder | None = None,
 ) -> Run:
-    """Returns the first member's run. Each folder is locked already, but one that it `creates`."""
-    configs, run = [member.config for member in members], members[0].config.run
+    """Returns the first run. Each folder is locked already, but one that it `creates`."""
+    configs, run = [planned.config for planned in planned_runs], planned_runs[0].config.run
     if not isinstance(callbacks, Sequence) or not all(map(callable, callbacks)):
         raise UsageError("callbacks should be a list of functions.")
     if run.wandb:
         require_wandb()
     with ExitStack() as stack:
-        trainer = stack.enter_context(closing(Trainer(configs[0], source, checkpoint, configs[1:])))
-        refuse_taken_names(trainer.shapes.metrics)
-        actor, evaluator = Actor.of(configs[0].agent, trainer.loop.task), None
+        program = stack.enter_context(
+            closing(Program(configs[0], factory, checkpoint, configs[1:]))
+        )
+        refuse_taken_names(program.shapes.metrics)
+        actor, evaluator = Actor.of(configs[0].agent, program.loop.task), None
         if run.eval_episodes:
-            gammas = [agent.gamma for agent in trainer.agents]
+            gammas = [agent.gamma for agent in program.agents]
             sizes = run.eval_episodes, run.eval_max_steps
             evaluator = Evaluator(
-                trainer.seeds, source, actor, gammas, *sizes, greedy=run.eval_greedy
+                program.seeds, factory, actor, gammas, *sizes, greedy=run.eval_greedy
             )
             stack.enter_context(closing(evaluator))
-        weights = None if checkpoint else _first_weights(configs, trainer)
+        weights = None if checkpoint else _first_weights(configs, program)
         if creates:
-            stack.enter_context(creates.created(members[0].stored))
+            stack.enter_context(creates.created(planned_runs[0].stored))
         record = checkpoint.record if checkpoint else {}
-        exporter = Exporter(source.spec, (perceiver(source.perception), actor))
-        shares = [
-            Share(seeds, stack.enter_context(closing(Recorder(folder, stored, exporter, record))))
-            for seeds, (_, stored, folder, _) in zip(trainer.shares, members, strict=True)
+        exporter = Exporter(factory.spec, (preprocessor(factory.preprocessing), actor))
+        runs = [
+            RunSeeds(
+                seeds, stack.enter_context(closing(Recorder(folder, stored, exporter, record)))
+            )
+            for seeds, (_, stored, folder, _) in zip(program.runs, planned_runs, strict=True)
         ]
-        host = Host(trainer, evaluator, shares, display, callbacks, checkpoint, started)
-        display.introduce(source, trainer.steps)
+        driver = Driver(program, evaluator, runs, display, callbacks, checkpoint, started)
+        display.introduce(factory, program.steps)
         with display.progress_bar():
             try:
-                trainer.start(weights, meanwhile=shares[0].recorder.import_writers)
-                for share, member in zip(shares, members, strict=True):
-                    share.recorder.open(member.identity)
+                program.start(weights, meanwhile=runs[0].recorder.import_writers)
+                for own, planned in zip(runs, planned_runs, strict=True):
+                    own.recorder.open(planned.identity)
             except BaseException:
                 if creates:  # a run that cannot start leaves the folder free
                     creates.metrics.unlink(missing_ok=True)
@@ -97,24 +101,24 @@ def run_session(
                 raise
             interruptions = stack.enter_context(deferred_signals())
             # An env may block in closing too, so that happens while a second signal can end it.
-            stack.callback(trainer.close)
+            stack.callback(program.close)
             if evaluator:
                 stack.callback(evaluator.close)
             try:
                 try:
-                    host.train(interruptions)
+                    driver.train(interruptions)
                 finally:
-                    host.save(host.status)
+                    driver.save(driver.status)
             except TrainingError as error:
-                error.run = _result(host, members[0])
+                error.run = _result(driver, planned_runs[0])
                 raise
-        result = _result(host, members[0])
+        result = _result(driver, planned_runs[0])
         with suppress(OSError):  # the terminal may have hung up
             display.conclude(result.summary, result.path)
     logged = {key for episode in result.episodes for key in episode["info"]}
     if result.episodes and (unseen := [key for key in run.log_info if key not in logged]):
         warnings.warn(f"No episode had {unseen[0]!r} in its info.", RuntimeWarning, stacklevel=3)
-    if len(members) == 1:  # a sweep reports each of its trials
+    if len(planned_runs) == 1:  # a sweep reports each of its trials
         report_failures(result)
     return result
 
@@ -132,22 +136,22 @@ def report_failures(run: Run) -> None:
         warnings.warn(f"Seed {seed} {doubt}.", ResultWarning, stacklevel=4)
 
 
-def _first_weights(configs: Sequence[Config], trainer: Trainer) -> Any:
-    weights = [warm_weights(config.run, trainer.shapes.weights) for config in configs]
+def _first_weights(configs: Sequence[Config], program: Program) -> Any:
+    weights = [warm_weights(config.run, program.shapes.weights) for config in configs]
     return jax.tree.map(lambda *parts: np.concatenate(parts), *weights)
 
 
-def _result(host: Host, member: Member) -> Run:
-    share, folder = host.shares[0], member.folder
-    rows, weights = share.recorder.rows, share.of(host.weights())
+def _result(driver: Driver, planned: PlannedRun) -> Run:
+    own, folder = driver.runs[0], planned.folder
+    rows, weights = own.recorder.rows, own.of(driver.weights())
     return Run(
-        member.stored,
-        host.trainer.source.spec,
+        planned.stored,
+        driver.program.factory.spec,
         weights["last"],
         weights["best"],
         rows["metrics"],
         rows["episodes"],
-        share.recorder.summary,
+        own.recorder.summary,
         folder.path if folder else None,
-        member.parts,
+        planned.parts,
     )

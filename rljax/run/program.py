@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from rljax.config.resolving import Config
-from rljax.envs import Source
+from rljax.envs import EnvFactory
 from rljax.loop import NEVER, Episodes, LoopState, TrainingLoop, compile_program, kind_for
 from rljax.loop.env_seeds import TRAINING, env_seeds
 from rljax.loop.pacing import Pace
@@ -31,18 +31,20 @@ class Failure(NamedTuple):
         return f"seed {self.seed}: {self.quantity} was not finite at step {self.step:,}"
 
 
-def loop_and_inputs(configs: Sequence[Config], source: Source) -> tuple[TrainingLoop, tuple]:
+def loop_and_inputs(configs: Sequence[Config], factory: EnvFactory) -> tuple[TrainingLoop, tuple]:
     """For all seeds of all configs: the loop, and the arguments of its `init`."""
     first, seeds = configs[0], [seed for config in configs for seed in config.run.seeds]
-    source.check_size(len(seeds) * first.run.num_envs)
-    first.agent.check_masks(source.spec)
+    factory.check_size(len(seeds) * first.run.num_envs)
+    first.agent.check_masks(factory.spec)
     values = [agent.traced_values() for agent, run in configs for _ in run.seeds]
     traced = {name: np.array([own[name] for own in values], np.float32) for name in values[0]}
-    loop = TrainingLoop(first.agent, first.task(source.spec, source.recipe.lanes), len(seeds))
+    loop = TrainingLoop(
+        first.agent, first.task(factory.spec, factory.backend.slots_per_env), len(seeds)
+    )
     return loop, (np.array(seeds, np.uint32), traced)
 
 
-class Trainer:
+class Program:
     """Checks a run when created. After `start`, each `advance` trains for a moment.
 
     The seeds of `others`, which may differ in traced options, follow those of `config`.
@@ -53,18 +55,18 @@ class Trainer:
     def __init__(
         self,
         config: Config,
-        source: Source,
+        factory: EnvFactory,
         checkpoint: Checkpoint | None = None,
         others: Sequence[Config] = (),
     ) -> None:
-        self.run, self.source, self._checkpoint = config.run, source, checkpoint
+        self.run, self.factory, self._checkpoint = config.run, factory, checkpoint
         self.rows = checkpoint.record["summary"]["steps"] // self.run.num_envs if checkpoint else 0
         self.pace, self.compile_seconds = Pace(), 0.0
-        self.loop, self._inputs = loop_and_inputs([config, *others], source)
+        self.loop, self._inputs = loop_and_inputs([config, *others], factory)
         self.seeds: list[int] = self._inputs[0].tolist()
         self.agents = [agent for agent, run in (config, *others) for _ in run.seeds]
         counts = (own.run.num_seeds for own in (config, *others))
-        self.shares = list(starmap(slice, pairwise(accumulate(counts, initial=0))))
+        self.runs = list(starmap(slice, pairwise(accumulate(counts, initial=0))))
         self._init = jax.jit(self.loop.init)
         self.shapes = self._init.eval_shape(*self._inputs, None)
         # A short run stores less than was asked for, but a size that could never fit is a mistake.
@@ -76,7 +78,7 @@ class Trainer:
         }
         check_fits(self._needs)
         purpose = (TRAINING, self.rows) if self.rows else (TRAINING,)  # so that no episode repeats
-        self.envs = source.open(env_seeds(self.seeds, self.run.num_envs, *purpose))
+        self.envs = factory.open(env_seeds(self.seeds, self.run.num_envs, *purpose))
 
     def start(self, weights: Any = None, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Compile, and make the first state: the checkpoint's, or a new one with any `weights`."""
@@ -87,9 +89,9 @@ class Trainer:
         kind = kind_for(self.shapes.agent.params)
         program = compile_program(run, carry, np.int32(0), kind=kind, donate=True)
         meanwhile()
-        self.program, first_state = program.result(), init.result()
+        self.compiled, first_state = program.result(), init.result()
         self.compile_seconds = time.perf_counter() - started
-        if analysis := self.program.memory_analysis():
+        if analysis := self.compiled.memory_analysis():
             check_fits(self._needs | {"the batch size": analysis.temp_size_in_bytes})
         self.state = jax.block_until_ready(first_state(*self._inputs, weights))
         if self._checkpoint:
@@ -98,13 +100,13 @@ class Trainer:
     def parts(self, seeds: slice) -> Iterator[tuple[str, Any]]:
         """What a checkpoint holds of those seeds. Envs that had a fault are not worth keeping."""
 
-        def share(x: Any) -> Any:
+        def own(x: Any) -> Any:
             each = len(x) // len(self.seeds) if x.ndim else 0
-            return x[seeds.start * each : seeds.stop * each] if each and len(self.shares) > 1 else x
+            return x[seeds.start * each : seeds.stop * each] if each and len(self.runs) > 1 else x
 
         saves_envs = self.envs.simulators.can_be_saved and not np.asarray(self._handle.fault).any()
         yield from snapshot.parts(
-            *jax.tree.map(share, (self.state, self._handle if saves_envs else None))
+            *jax.tree.map(own, (self.state, self._handle if saves_envs else None))
         )
 
     def close(self) -> None:
@@ -113,7 +115,7 @@ class Trainer:
     def advance(self, most: int) -> Episodes:
         """Take up to `most` steps of all envs. Returns the episodes that ended, on the host."""
         with self.pace.chunk(min(most, self.loop.longest_chunk)) as length:
-            carry, ended = self.program((self.state, self._handle), np.int32(length))
+            carry, ended = self.compiled((self.state, self._handle), np.int32(length))
             self.state, self._handle = carry
             ended = jax.tree.map(lambda x: np.asarray(x)[:length], ended)
         self.rows += length
@@ -129,7 +131,7 @@ class Trainer:
             Episode(
                 (first_row + row) * task.row_steps,
                 self.seeds[seeds.start + index],
-                env // task.lanes,
+                env // task.slots_per_env,
                 total,
                 length,
                 *infos.take((seeds.start + index) * task.num_envs + env),
