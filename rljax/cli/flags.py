@@ -2,7 +2,9 @@
 
 import argparse
 import re
+import sys
 from collections.abc import Sequence
+from functools import wraps
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
 from rljax.config.config_file import parse_yaml
@@ -10,13 +12,28 @@ from rljax.errors import UsageError, did_you_mean
 from rljax.options import Options
 
 SAME_CODE = "Vouch that the edits to your own code since the runs began make no difference."
+# argparse takes `-1e-3` for a flag, but not if a space comes first.
+_BEFORE_NEGATIVE = re.compile(r"^(?=-\.?\d)")
+_PADDING = re.compile(r"^ (?=-\.?\d)")
 
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, **arguments: Any) -> None:
-        super().__init__(allow_abbrev=False, argument_default=argparse.SUPPRESS, **arguments)
-        # Or `-1e-3` would be taken for a flag, and the message would be about a missing value.
-        self._negative_number_matcher = re.compile(r"-\.?\d")
+    """Reads any negative number as a value, and suggests the nearest flag for an unknown one."""
+
+    def __init__(self, parents: Sequence["Parser"] = (), **arguments: Any) -> None:
+        self.flags: list[str] = []
+        super().__init__(
+            parents=parents, allow_abbrev=False, argument_default=argparse.SUPPRESS, **arguments
+        )
+        self.flags += [flag for parent in parents for flag in parent.flags]
+
+    def add_argument(self, *names: Any, **settings: Any) -> argparse.Action:
+        return self._adopt(super().add_argument(*names, **settings))
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
+        padded = [_BEFORE_NEGATIVE.sub(" ", x) for x in (sys.argv[1:] if args is None else args)]
+        found, unknown = super().parse_known_args(padded, namespace)
+        return found, [_PADDING.sub("", text) for text in unknown]
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message[0].upper()}{message[1:]}.")
@@ -26,17 +43,24 @@ class Parser(argparse.ArgumentParser):
         for name in only or options.model_fields:
             field = options.model_fields[name]
             flag, text = f"--{name.replace('_', '-')}", (field.description or "").replace("%", "%%")
-            group.add_argument(flag, help=text, **_syntax(field.annotation))
+            self._adopt(group.add_argument(flag, help=text, **_syntax(field.annotation)))
 
     def given(self, arguments: Sequence[str]) -> dict[str, Any]:
         found, unknown = self.parse_known_args(arguments)
         if unknown and unknown[0].startswith("--"):
             flag = unknown[0].partition("=")[0]
-            known = [flag for action in self._actions for flag in action.option_strings]
-            raise UsageError(f"{self.prog} has no option {flag}.{did_you_mean(flag, known)}")
+            raise UsageError(f"{self.prog} has no option {flag}.{did_you_mean(flag, self.flags)}")
         if unknown:
             raise UsageError(f"Unexpected argument {unknown[0]!r}. See `{self.prog} --help`.")
         return vars(found)
+
+    def _adopt(self, action: argparse.Action) -> argparse.Action:
+        """Note its flags, and have it read its values without their padding."""
+        self.flags += action.option_strings
+        read = action.type if callable(action.type) else str
+        # argparse names the type in its message about a bad value.
+        action.type = wraps(read, updated=())(lambda text: read(_PADDING.sub("", text)))
+        return action
 
 
 class Pairs(argparse.Action):
