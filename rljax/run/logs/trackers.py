@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import socket
 import sys
 import time
 from collections.abc import Sequence
@@ -34,16 +35,16 @@ class TensorBoard:
     """Writes in this thread, unlike a `SummaryWriter`, so that a full disk is noticed."""
 
     def __init__(self, folder: Path, step: int) -> None:
-        from tensorboardX.event_file_writer import EventsWriter
-        from tensorboardX.proto import event_pb2
+        from tensorboardX import RecordWriter
+        from tensorboardX.proto.event_pb2 import Event, SessionLog
 
         folder.mkdir(exist_ok=True)
-        self._event = event_pb2.Event
-        self._writer = EventsWriter(str(folder.resolve() / "events"), f".{os.getpid()}.{step:010}")
-        # This hides what a run logged after the checkpoint that it now goes on from.
-        restart = event_pb2.SessionLog(status=event_pb2.SessionLog.START)
+        # TensorBoard reads the files that have `tfevents` in their names, in the order of those.
+        name = f"events.out.tfevents.{int(time.time())}.{socket.gethostname()}.{os.getpid()}"
+        self._event, self._writer = Event, RecordWriter(f"{folder.resolve() / name}.{step:010}")
         self._write(file_version="brain.Event:2")
-        self._write(step=step + 1, session_log=restart)
+        # This hides what a run logged after the checkpoint that it now goes on from.
+        self._write(step=step + 1, session_log=SessionLog(status=SessionLog.START))
 
     def write(self, rows: Rows) -> None:
         values = [{"tag": tag, "simple_value": value} for tag, value in scalars(rows).items()]
@@ -53,7 +54,7 @@ class TensorBoard:
         self._writer.close()
 
     def _write(self, **fields: Any) -> None:
-        self._writer.write_event(self._event(wall_time=time.time(), **fields))
+        self._writer.write(self._event(wall_time=time.time(), **fields).SerializeToString())
         self._writer.flush()
 
 
