@@ -112,6 +112,10 @@ def _run(trials: list[Trial]) -> None:
         except Exception:  # so that one trial's fault is not blamed on all
             for trial in trials:
                 _run_alone(trial)
+        else:  # a shared program does not raise for a trial that has lost all of its seeds
+            for trial in trials:
+                if why := not is_finished(trial) and fault(trial):
+                    note_error(trial.path, why, "")
 
 
 def _run_alone(trial: Trial) -> None:
