@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from chex import ArrayTree, Numeric
 from jax import Array
 
 from rljax.envs.env_options import EnvOptions
@@ -31,7 +32,7 @@ class TimeStep(NamedTuple):
     shows a new episode's `first` observation, with no reward.
     """
 
-    observation: Any
+    observation: ArrayTree
     reward: Array
     terminated: Array
     truncated: Array
@@ -41,7 +42,7 @@ class TimeStep(NamedTuple):
 class Score(NamedTuple):
     """The env's own account of a step, for reports: unshaped, and over all of a game's lives."""
 
-    observation: Any
+    observation: ArrayTree
     reward: Array
     over: Array
 
@@ -49,9 +50,9 @@ class Score(NamedTuple):
 class Handle(NamedTuple):
     """What a program threads through its env calls, which keeps them in order."""
 
-    token: Any  # the back end's own
-    done: Any  # whether each env will ignore its next action
-    fault: Any  # each env's first, as an index of `_FAULTS`
+    token: ArrayTree  # the back end's own
+    done: Array | np.ndarray  # whether each env will ignore its next action
+    fault: Array | np.ndarray  # each env's first, as an index of `_FAULTS`
     noise: Any  # each env's key, if observations are noisy
 
 
@@ -124,8 +125,8 @@ class Envs:
             self._closed = True
             self.simulators.close()
 
-    def _fault(self, frame: Any, reward: Array) -> Array:
-        def fault(field: Field, x: Array) -> Any:
+    def _fault(self, frame: ArrayTree, reward: Array) -> Array:
+        def fault(field: Field, x: Array) -> Numeric:
             x = x.reshape(self.size, -1)
             if field.counts:
                 index = x - np.array([field.starts], np.int32)

@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from chex import ArrayTree
 from jax.experimental import io_callback
 from jax.experimental.buffer_callback import buffer_callback
 
@@ -22,7 +23,7 @@ class Callbacks:
         if self._error is not None:
             raise self._error
 
-    def __call__(self, function: Callable[..., Any], fallback: Any, *arguments: Any) -> Any:
+    def __call__(self, function: Callable[..., Any], fallback: Any, *arguments: ArrayTree) -> Any:
         """Trace a call to `function`, whose result has the shapes of `fallback`.
 
         Calls within a step keep their order only if each takes a result of the one before.

@@ -23,8 +23,8 @@ class Outcome(NamedTuple):
 
     observation: Any  # in the structure and dtypes of the spec's `raw`
     reward: Any
-    terminated: Any
-    truncated: Any
+    terminated: Array | np.ndarray
+    truncated: Array | np.ndarray
     over: Any  # whether the env's own episode ended, which a lost life alone does not do
     mask: Any = None  # from the info, `[env, actions]`
     idle: Any = False  # whether the row belongs to no episode

@@ -7,6 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from chex import ArrayTree, Numeric, PRNGKey
 from jax import Array
 
 from rljax.envs.action_spaces import ContinuousActions
@@ -38,7 +39,9 @@ class Preprocessing:
     def noisy(self) -> bool:
         return self._options.observation_noise > 0
 
-    def __call__(self, observation: Any, mask: Array | None, key: Array | None = None) -> Any:
+    def __call__(
+        self, observation: Any, mask: Array | None, key: PRNGKey | None = None
+    ) -> ArrayTree:
         """One env's frame. `mask` is that from its info. Without a `key` there is no noise."""
         leaves, structure = jax.tree.flatten(observation)
         seen = []
@@ -89,7 +92,7 @@ class Preprocessing:
         colours = jnp.split(x.astype(jnp.float32), 3, axis)
         return _like(field, sum(w * c for w, c in zip(_LUMA, colours, strict=True)))
 
-    def _noised(self, key: Array, field: Field, x: Array) -> Array:
+    def _noised(self, key: PRNGKey, field: Field, x: Array) -> Array:
         noise = self._options.observation_noise * jax.random.normal(key, x.shape, jnp.float32)
         additive = self._options.observation_noise_mode == "additive"
         return _like(field, x + noise if additive else x * (1 + noise))
@@ -142,6 +145,6 @@ def _like(field: Field, x: Any) -> Array:
     return x if field.dtype == "float32" else jnp.round(x).clip(0, field.scale).astype(jnp.uint8)
 
 
-def _stored(x: Any) -> Array:
+def _stored(x: Numeric) -> Array:
     x = jnp.asarray(x)
     return x if x.dtype == jnp.uint8 else x.astype(jnp.float32)

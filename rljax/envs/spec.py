@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import jax
 import jax.numpy as jnp
+from chex import ArrayTree
 from typing_extensions import TypeAliasType
 
 from rljax.envs.action_spaces import Actions, ContinuousActions
@@ -77,14 +78,14 @@ class EnvSpec:
         key = self.mask_key
         return f"its method {key}" if key.endswith("()") else f"{key} in the {self.mask}"
 
-    def frames(self, *batch: int) -> Any:
+    def frames(self, *batch: int) -> ArrayTree:
         """Zeros in the shapes and dtypes of what the loop stores of each step."""
         seen = jax.tree.map(lambda field: jnp.zeros(batch + field.shape, field.dtype), self.frame)
         if self.mask is None or isinstance(self.actions, ContinuousActions):
             return seen
         return Masked(seen, jnp.ones((*batch, self.actions.count), bool))
 
-    def observations(self, batch: int) -> Any:
+    def observations(self, batch: int) -> ArrayTree:
         """The same for a batch of stacks."""
         return self.frames(batch, self.stack)
 

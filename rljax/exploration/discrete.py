@@ -5,6 +5,7 @@ An illegal action is never chosen, whatever its value. Where none is legal, the 
 
 import jax
 import jax.numpy as jnp
+from chex import PRNGKey
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -20,7 +21,7 @@ def greedy(q: Array, legal: Array | None = None) -> Array:
     return jnp.argmax(q, -1).astype(jnp.int32)
 
 
-def epsilon_greedy(key: Array, q: Array, epsilon: ArrayLike, legal: Array | None = None) -> Array:
+def epsilon_greedy(key: PRNGKey, q: Array, epsilon: ArrayLike, legal: Array | None = None) -> Array:
     """A uniform action with probability `epsilon`, which may be `[*batch]`, else the best."""
     check_shapes_or_scalars(q.shape[:-1], epsilon=epsilon)
     best, (coin, choice) = greedy(q, legal), jax.random.uniform(key, (2, *q.shape[:-1]))
@@ -33,7 +34,7 @@ def epsilon_greedy(key: Array, q: Array, epsilon: ArrayLike, legal: Array | None
 
 
 def softmax(
-    key: Array, q: Array, temperature: ArrayLike = 1.0, legal: Array | None = None
+    key: PRNGKey, q: Array, temperature: ArrayLike = 1.0, legal: Array | None = None
 ) -> Array:
     """An action drawn in proportion to `exp(q / temperature)`. A temperature of 0 is greedy."""
     check_shapes_or_scalars(q.shape[:-1], temperature=temperature)

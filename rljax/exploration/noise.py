@@ -2,19 +2,20 @@
 
 import jax
 import jax.numpy as jnp
+from chex import PRNGKey
 from jax import Array
 from jax.typing import ArrayLike
 
 from rljax.shapes import check_shapes
 
 
-def gaussian(key: Array, shape: tuple[int, ...], sigma: ArrayLike) -> Array:
+def gaussian(key: PRNGKey, shape: tuple[int, ...], sigma: ArrayLike) -> Array:
     """Independent normal noise with standard deviation `sigma`, which may be per action."""
     return jax.random.normal(key, shape, jnp.float32) * jnp.broadcast_to(sigma, shape)
 
 
 def ornstein_uhlenbeck(
-    key: Array, noise: Array, first: Array, sigma: ArrayLike, theta: ArrayLike
+    key: PRNGKey, noise: Array, first: Array, sigma: ArrayLike, theta: ArrayLike
 ) -> Array:
     """The noise that follows `noise`, `[*batch, action_size]`, after one unit of time.
 

@@ -1,12 +1,12 @@
 """Torsos, which turn observations into features, `[batch, features]`."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+from chex import ArrayTree
 from jax import Array, lax
 from jax.typing import DTypeLike
 
@@ -63,7 +63,7 @@ class Joined(nn.Module):
 
     encoders: Sequence[nn.Module]
 
-    def __call__(self, observation: Any) -> Array:
+    def __call__(self, observation: ArrayTree) -> Array:
         pairs = zip(self.encoders, jax.tree.leaves(observation), strict=True)
         return jnp.concatenate([encoder(x) for encoder, x in pairs], -1)
 

@@ -7,6 +7,7 @@ from typing import Self
 
 import jax
 import jax.numpy as jnp
+from chex import PRNGKey
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -93,7 +94,7 @@ class Replay:
 
     @partial(jax.jit, static_argnames="batch_size")
     def sample(
-        self, key: Array, batch_size: int, *, gamma: ArrayLike = 0.99, beta: ArrayLike = 0.4
+        self, key: PRNGKey, batch_size: int, *, gamma: ArrayLike = 0.99, beta: ArrayLike = 0.4
     ) -> Transition:
         """Transitions, with replacement. `beta` is the exponent of the importance weights.
 

@@ -1,25 +1,26 @@
 """The frame stack that an actor sees. `Ring.observation` rebuilds the same one later."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+from chex import ArrayTree
 from jax import Array
 
 
 class Masked(NamedTuple):
     """A frame or an observation of an env that also says which actions are legal."""
 
-    seen: Any
+    seen: ArrayTree
     legal: Array
 
 
-def legal_actions(observation: Any) -> Array | None:
+def legal_actions(observation: ArrayTree) -> Array | None:
     """The newest mask, `[batch, actions]`, of a batch of stacks, or None if the env has none."""
     return observation.legal[:, -1] if isinstance(observation, Masked) else None
 
 
-def unmasked(observation: Any) -> Any:
+def unmasked(observation: ArrayTree) -> ArrayTree:
     """What a network should see."""
     return observation.seen if isinstance(observation, Masked) else observation
 
@@ -30,20 +31,20 @@ class FrameStack(NamedTuple):
     A frame is an array, or a pytree of them.
     """
 
-    frames: Any  # [env, depth, *frame]
+    frames: ArrayTree  # [env, depth, *frame]
     age: Array  # [env]: steps since the episode began
 
     @classmethod
-    def empty(cls, frame: Any, depth: int) -> Self:
+    def empty(cls, frame: ArrayTree, depth: int) -> Self:
         """Room for `depth` frames like `frame`, `[env, *frame]`."""
         frames = jax.tree.map(lambda x: jnp.zeros((len(x), depth, *x.shape[1:]), x.dtype), frame)
         return cls(frames, jnp.zeros(len(jax.tree.leaves(frame)[0]), jnp.int32))
 
     @property
-    def newest(self) -> Any:
+    def newest(self) -> ArrayTree:
         return jax.tree.map(lambda x: x[:, -1], self.frames)
 
-    def push(self, frame: Any, first: Array) -> "FrameStack":
+    def push(self, frame: ArrayTree, first: Array) -> "FrameStack":
         """The stack after `frame`, `[env, *frame]`, which begins an episode where `first`."""
 
         def push(frames: Array, frame: Array) -> Array:

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 
 import jax.numpy as jnp
+from chex import PRNGKey
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -35,7 +36,7 @@ class Priorities(NamedTuple):
         return self._replace(tree=tree)
 
     def sample(
-        self, ring: Ring, key: Array, size: int, n_step: int, gamma: ArrayLike, beta: ArrayLike
+        self, ring: Ring, key: PRNGKey, size: int, n_step: int, gamma: ArrayLike, beta: ArrayLike
     ) -> Transition:
         """`size` transitions, weighted by `probability ** -beta` over the batch's largest."""
         leaf = self.tree.sample(key, size)

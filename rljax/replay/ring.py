@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+from chex import ArrayTree
 from jax import Array, lax
 from jax.tree_util import Partial
 
@@ -84,7 +85,7 @@ class Ring:
         )
         return row._replace(frame=frame)
 
-    def observation(self, time: Array, env: Array) -> Any:
+    def observation(self, time: Array, env: Array) -> ArrayTree:
         """The stacks that the actor saw, `[batch, stack, *frame]`, at a batch of indices."""
         time, env = time[:, None], env[:, None]
         if self.stack > 1:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
+from chex import PRNGKey
 from jax import Array, lax
 
 _FAN_OUT = 16  # one cache line of float32, and five levels for a million leaves
@@ -36,7 +37,7 @@ class SumTree(NamedTuple):
             levels.append(level)
         return SumTree(tuple(levels))
 
-    def sample(self, key: Array, size: int) -> Array:
+    def sample(self, key: PRNGKey, size: int) -> Array:
         """`size` independent indices. None has weight zero, unless all do."""
         index, before = jnp.zeros(size, jnp.uint32), np.tri(_FAN_OUT, k=-1, dtype=np.float32).T
         columns = lax.broadcasted_iota(jnp.uint32, (size, _FAN_OUT), 1)

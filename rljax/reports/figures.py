@@ -110,7 +110,7 @@ def _improvement(analysis: Analysis, styles: dict) -> Drawn:
     return Drawn("Probability of improvement", "", figure)
 
 
-def _band(axes: Any, places: Any, estimate: Estimate, style: Mapping[str, Any]) -> None:
+def _band(axes: Any, places: np.ndarray, estimate: Estimate, style: Mapping[str, Any]) -> None:
     axes.plot(places, estimate.value, linewidth=1.3, marker="o" * (len(places) == 1), **style)
     axes.fill_between(
         places, estimate.low, estimate.high, color=style["color"], alpha=0.2, linewidth=0

@@ -13,6 +13,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from chex import ArrayTree
+
 from rljax.config import format_1
 from rljax.errors import UsageError
 from rljax.files import sync
@@ -38,7 +40,9 @@ class Checkpoints:
         self.path = path
         self._damaged: list[Path] = []
 
-    def save(self, step: int, record: dict[str, Any], parts: Iterable[tuple[str, Any]]) -> None:
+    def save(
+        self, step: int, record: dict[str, Any], parts: Iterable[tuple[str, ArrayTree]]
+    ) -> None:
         """All of it appears at once, or none. Only then are older ones removed.
 
         The newest in which no seed had failed or diverged always stays.

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import gymnasium
 import jax.numpy as jnp
 import numpy as np
+from chex import ArrayTree
 from jax import Array
 
 from rljax.envs.env_options import EnvOptions
@@ -100,9 +101,9 @@ class _Around(Simulators):
 
 
 class _Life(NamedTuple):
-    token: Any
-    lives: Any
-    lost: Any  # whether the last step lost one
+    token: ArrayTree
+    lives: Array | np.ndarray
+    lost: Array | np.ndarray  # whether the last step lost one
 
 
 class Lives(_Around):
@@ -132,9 +133,9 @@ class Lives(_Around):
 
 
 class _Serve(NamedTuple):
-    token: Any
-    lives: Any
-    presses: Any  # that are still due
+    token: ArrayTree
+    lives: Array | np.ndarray
+    presses: Array | np.ndarray  # that are still due
 
 
 class Serving(_Around):

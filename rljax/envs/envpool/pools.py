@@ -29,7 +29,7 @@ def _outcome(spec: EnvSpec, step: tuple) -> Outcome:
     observation, reward, terminated, truncated, info = step
     atari = "lives" in info and "terminated" in info
 
-    def shaped(field: Field, x: Any) -> Any:
+    def shaped(field: Field, x: Array | np.ndarray) -> Array | np.ndarray:
         x = x.transpose(0, 2, 3, 1) if atari and field.channel_axis == -1 else x
         return x.reshape(len(reward), *field.shape).astype(field.dtype)
 

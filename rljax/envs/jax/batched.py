@@ -1,11 +1,12 @@
 """Envs written in JAX, which are traced into the loop and run wholly on the device."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from chex import ArrayTree
 from jax import Array, lax
 
 from rljax.envs.interface import Outcome, Simulators
@@ -18,13 +19,13 @@ class _Env(NamedTuple):
     """One env's whole state, and its last step."""
 
     key: Array  # as plain data
-    state: Any
+    state: ArrayTree
     time: Array
-    observation: Any
+    observation: ArrayTree
     reward: Array
     terminated: Array
     truncated: Array
-    info: dict[str, Any]
+    info: dict[str, ArrayTree]
 
 
 class JaxEnvs(Simulators):
@@ -101,7 +102,7 @@ class JaxEnvs(Simulators):
         truncated, info = truncated | (time >= self._limit), {k: info[k] for k in self._logged}
         return _Env(data, state, time, self._seen(observation), reward, terminated, truncated, info)
 
-    def _seen(self, observation: Any) -> Any:
+    def _seen(self, observation: ArrayTree) -> ArrayTree:
         raw = self._spec.raw
         return jax.tree.map(
             lambda f, x: jnp.asarray(x).astype(f.dtype), raw, pick(raw, observation)

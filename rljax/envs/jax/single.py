@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from chex import ArrayTree, PRNGKey
 from jax import Array
 
 from rljax.envs.gymnasium import replies
@@ -23,7 +24,7 @@ class JaxEnv:
     `action` is any that the env takes, and `limit` the user's `max_episode_steps`.
     """
 
-    def __init__(self, name: str, env: Any, params: Any, action: Any, limit: int | None) -> None:
+    def __init__(self, name: str, env: Any, params: Any, action: Array, limit: int | None) -> None:
         self._name, self._action = name, action
         self._reset_name, self._step_name = (_method(env, x) for x in ("reset", "step"))
         self._field, self._env_applies_limit = self._find_limit(env, params)
@@ -34,10 +35,10 @@ class JaxEnv:
             self.env, self.params = self._field.set_to(self.limit.steps, env, params)
             self._relaxed = self._field.set_to(self.limit.steps + 1, env, params)
 
-    def reset(self, key: Array) -> tuple[Any, Any]:
+    def reset(self, key: PRNGKey) -> tuple[ArrayTree, ArrayTree]:
         return self._reset(self.env, self.params, key)
 
-    def step(self, key: Array, state: Any, action: Array) -> tuple:
+    def step(self, key: PRNGKey, state: ArrayTree, action: Array) -> tuple:
         """The observation, state, reward, terminated, truncated and info.
 
         The caller counts the steps, and also truncates at `limit`.
@@ -88,12 +89,12 @@ class JaxEnv:
         declared = [x for x in candidates if x.name == "max_steps_in_episode"]
         return (declared[0] if declared and not hasattr(env, "step") else None), False
 
-    def _reset(self, env: Any, params: Any, key: Array) -> tuple[Any, Any]:
+    def _reset(self, env: Any, params: Any, key: PRNGKey) -> tuple[ArrayTree, ArrayTree]:
         reply = self._call("reset", getattr(env, self._reset_name), (2,), key, params)
         return jax.tree.map(jnp.asarray, reply)
 
     def _step(
-        self, method: str, env: Any, params: Any, key: Array, state: Any, action: Any
+        self, method: str, env: Any, params: Any, key: PRNGKey, state: ArrayTree, action: Array
     ) -> tuple:
         reply = self._call("step", getattr(env, method), (5, 6), key, state, action, params)
         observation, later, reward, *flags, info = reply
@@ -129,5 +130,5 @@ def _method(env: Any, name: str) -> str:
     return name if hasattr(env, name) else f"{name}_env"
 
 
-def where(condition: Array, yes: Any, no: Any) -> Any:
+def where(condition: Array, yes: ArrayTree, no: ArrayTree) -> Any:
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), yes, no)
