@@ -1,9 +1,12 @@
+import copy
 import gc
 import os
 
 import jax
 
 from rljax.loop.compiling import COMPILER_OPTIONS
+
+REAL_COMPILER_OPTIONS = copy.deepcopy(COMPILER_OPTIONS)
 
 # The suite is mostly compiling. These spare LLVM's passes, and leave XLA's own as they are.
 FLAGS = ["--xla_backend_optimization_level=0", "--xla_cpu_parallel_codegen_split_count=1"]
