@@ -13,7 +13,12 @@ from rljax.shapes import check_shapes, check_shapes_or_scalars
 
 
 def greedy(q: Array, legal: Array | None = None) -> Array:
-    """The best action, or the first of several."""
+    """The best action, or the first of several.
+
+    Args:
+        q: Each action's value, `[*batch, actions]`.
+        legal: The actions that may be chosen, `[*batch, actions]`. None allows all.
+    """
     check_shapes(q.shape, legal=legal)
     if legal is not None:
         lowest = jnp.finfo(jnp.result_type(q, float)).min
@@ -22,7 +27,14 @@ def greedy(q: Array, legal: Array | None = None) -> Array:
 
 
 def epsilon_greedy(key: PRNGKey, q: Array, epsilon: ArrayLike, legal: Array | None = None) -> Array:
-    """A uniform action with probability `epsilon`, which may be `[*batch]`, else the best."""
+    """A uniform action with probability `epsilon`, else the best.
+
+    Args:
+        key: A random key.
+        q: Each action's value, `[*batch, actions]`.
+        epsilon: The probability of exploring, `[*batch]` or a scalar.
+        legal: The actions that may be chosen, `[*batch, actions]`. None allows all.
+    """
     check_shapes_or_scalars(q.shape[:-1], epsilon=epsilon)
     best, (coin, choice) = greedy(q, legal), jax.random.uniform(key, (2, *q.shape[:-1]))
     if legal is None:
@@ -36,7 +48,14 @@ def epsilon_greedy(key: PRNGKey, q: Array, epsilon: ArrayLike, legal: Array | No
 def softmax(
     key: PRNGKey, q: Array, temperature: ArrayLike = 1.0, legal: Array | None = None
 ) -> Array:
-    """An action drawn in proportion to `exp(q / temperature)`. A temperature of 0 is greedy."""
+    """An action drawn in proportion to `exp(q / temperature)`.
+
+    Args:
+        key: A random key.
+        q: Each action's value, `[*batch, actions]`.
+        temperature: What divides the values, `[*batch]` or a scalar. 0 is greedy.
+        legal: The actions that may be chosen, `[*batch, actions]`. None allows all.
+    """
     check_shapes_or_scalars(q.shape[:-1], temperature=temperature)
     # Relative to the best, so that the noise is not rounded away against large values.
     best = jnp.take_along_axis(q, greedy(q, legal)[..., None], -1).astype(jnp.float32)

@@ -13,7 +13,12 @@ from rljax.shapes import check_shapes
 
 @compiled
 def select(q: Array, action: Array) -> Array:
-    """Each sample's value of its action. Out of range, it and its gradient are NaN."""
+    """Each sample's value of its action. Out of range, it and its gradient are NaN.
+
+    Args:
+        q: A value for each action, `[*batch, actions]`.
+        action: The action to select, as an integer, `[*batch]`.
+    """
     check_shapes(q.shape[:-1], action=action)
     return pick(q, action, -1)
 

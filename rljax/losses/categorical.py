@@ -19,8 +19,12 @@ from rljax.shapes import check_axes, check_shapes, check_shapes_or_scalars, chec
 def categorical_l2_project(z_p: Array, probs: Array, z_q: Array) -> Array:
     """Share the mass `probs` at each point of `z_p` between its two neighbours among `z_q`.
 
-    `probs` is `[*batch, points]`, and `z_p` is that or `[points]`. The atoms `z_q` need not be
-    evenly spaced. The result is `[*batch, atoms]`. Gradients flow through it.
+    The result is `[*batch, atoms]`. Gradients flow through it.
+
+    Args:
+        z_p: Where the mass lies, `[*batch, points]` or `[points]`.
+        probs: The mass at each point, `[*batch, points]`.
+        z_q: The atoms, `[atoms]`, which increase but need not be evenly spaced.
     """
     check_axes(("atoms",), z_q=z_q)
     check_shapes_or_shared(probs.shape, z_p=z_p)
@@ -56,7 +60,12 @@ def _gap(points: Array, atoms: Array) -> Array:
 
 @compiled
 def categorical_mean(atoms: Array, logits: Array) -> Array:
-    """The expected return of each distribution in `logits`, `[..., atoms]`."""
+    """The expected return of each distribution.
+
+    Args:
+        atoms: The return that each atom stands for, `[atoms]`.
+        logits: The distributions' logits, `[..., atoms]`.
+    """
     check_shapes(logits.shape[-1:], atoms=atoms)
     weights = jnp.exp(logits - lax.stop_gradient(logits.max(-1, keepdims=True)))
     return (weights * jnp.broadcast_to(atoms, logits.shape)).sum(-1) / weights.sum(-1)
@@ -75,7 +84,19 @@ def categorical_q_learning(
     *,
     legal_t: Array | None = None,
 ) -> Array:
-    """The cross-entropy of C51. Only `q_logits_tm1` gets a gradient."""
+    """The cross-entropy of C51. Only `q_logits_tm1` gets a gradient.
+
+    Args:
+        q_atoms_tm1: The atoms of `q_logits_tm1`, increasing, `[atoms]`.
+        q_logits_tm1: Logits of the state that was left, `[*batch, actions, atoms]`.
+        a_tm1: The action taken there, as an integer, `[*batch]`.
+        r_t: The reward, `[*batch]`.
+        discount_t: Gamma, or 0 where the episode terminated, `[*batch]` or a scalar.
+        q_atoms_t: The atoms of `q_logits_t`, `[atoms]`.
+        q_logits_t: Logits of the next state, `[*batch, actions, atoms]`.
+        stop_target_gradients: Whether to keep gradients out of the target.
+        legal_t: The next state's legal actions, `[*batch, actions]`. None allows all.
+    """
     check_axes((*q_logits_tm1.shape[:-1], "atoms"), q_logits_t=q_logits_t)
     check_shapes(q_logits_t.shape[-1:], q_atoms_t=q_atoms_t)
     transition = q_atoms_tm1, q_logits_tm1, a_tm1, r_t, discount_t, q_atoms_t, q_logits_t
@@ -98,7 +119,20 @@ def categorical_double_q_learning(
     *,
     legal_t: Array | None = None,
 ) -> Array:
-    """`categorical_q_learning`, with the next action chosen by Q-values, `[*batch, actions]`."""
+    """`categorical_q_learning`, with the next action chosen by other Q-values.
+
+    Args:
+        q_atoms_tm1: The atoms of `q_logits_tm1`, increasing, `[atoms]`.
+        q_logits_tm1: Logits of the state that was left, `[*batch, actions, atoms]`.
+        a_tm1: The action taken there, as an integer, `[*batch]`.
+        r_t: The reward, `[*batch]`.
+        discount_t: Gamma, or 0 where the episode terminated, `[*batch]` or a scalar.
+        q_atoms_t: The atoms of `q_logits_t`, `[atoms]`.
+        q_logits_t: Logits of the next state, `[*batch, actions, atoms]`.
+        q_t_selector: Q-values that choose the next action, `[*batch, actions]`.
+        stop_target_gradients: Whether to keep gradients out of the target.
+        legal_t: The next state's legal actions, `[*batch, actions]`. None allows all.
+    """
     batch, q_shape = q_logits_tm1.shape[:-2], q_logits_tm1.shape[:-1]
     check_axes((*batch, "actions", "atoms"), q_logits_tm1=q_logits_tm1)
     check_axes((*q_shape, "atoms"), q_logits_t=q_logits_t)

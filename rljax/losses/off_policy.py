@@ -16,6 +16,14 @@ from rljax.shapes import check_shapes, check_shapes_or_scalars
 
 
 class VTraceOutput(NamedTuple):
+    """What `vtrace_td_error_and_advantage` returns.
+
+    Attributes:
+        errors: The V-trace target minus `v_tm1`, `[time, *batch]`.
+        pg_advantage: `q_estimate - v_tm1`, weighted by the clipped ratio, `[time, *batch]`.
+        q_estimate: The value of the action taken, `[time, *batch]`.
+    """
+
     errors: Array
     pg_advantage: Array
     q_estimate: Array
@@ -37,8 +45,17 @@ def vtrace(
 ) -> Array:
     """The V-trace target minus `v_tm1` (Espeholt et al., 2018). Only `v_tm1` gets a gradient.
 
-    `rho_tm1` is the ratio of the two policies' probabilities. The trace passes unchanged over
-    steps that `sample_mask` leaves out.
+    Args:
+        v_tm1: The value of the state that was left, `[time, *batch]`.
+        v_t: The value of the next state, `[time, *batch]`.
+        r_t: The reward, `[time, *batch]`.
+        discount_t: Gamma, or 0 where the episode terminated, `[time, *batch]` or a scalar.
+        rho_tm1: The action's probability, learned policy over acting policy, `[time, *batch]`.
+        lambda_: The trace's decay, from 0 to 1, `[time, *batch]` or a scalar.
+        clip_rho_threshold: The most that `rho_tm1` may weigh a step's own error, a scalar.
+        stop_target_gradients: Whether to keep gradients out of the target.
+        sample_mask: The steps that count, `[time, *batch]`. The trace passes unchanged over others.
+        truncated_t: Whether the step was truncated, which cuts the trace, `[time, *batch]`.
     """
     steps = {"v_t": v_t, "r_t": r_t, "rho_tm1": rho_tm1}
     check_shapes(v_tm1.shape, **steps, sample_mask=sample_mask, truncated_t=truncated_t)
@@ -66,7 +83,21 @@ def vtrace_td_error_and_advantage(
     *,
     truncated_t: Array | None = None,
 ) -> VTraceOutput:
-    """`vtrace`, with each action's value and weighted advantage, through which gradients flow."""
+    """`vtrace`, with each action's value and weighted advantage, through which gradients flow.
+
+    Args:
+        v_tm1: The value of the state that was left, `[time, *batch]`.
+        v_t: The value of the next state, `[time, *batch]`.
+        r_t: The reward, `[time, *batch]`.
+        discount_t: Gamma, or 0 where the episode terminated, `[time, *batch]` or a scalar.
+        rho_tm1: The action's probability, learned policy over acting policy, `[time, *batch]`.
+        lambda_: The trace's decay, from 0 to 1, `[time, *batch]` or a scalar.
+        clip_rho_threshold: The most that `rho_tm1` may weigh a step's own error, a scalar.
+        clip_pg_rho_threshold: The most that `rho_tm1` may weigh an advantage, a scalar.
+        stop_target_gradients: Whether to keep gradients out of the target in `errors`.
+        sample_mask: The steps that count, `[time, *batch]`. The trace passes unchanged over others.
+        truncated_t: Whether the step was truncated, which cuts the trace, `[time, *batch]`.
+    """
     check_shapes((), clip_pg_rho_threshold=clip_pg_rho_threshold)
     settings = lambda_, clip_rho_threshold, stop_target_gradients, sample_mask
     errors = vtrace(v_tm1, v_t, r_t, discount_t, rho_tm1, *settings, truncated_t=truncated_t)
@@ -95,8 +126,22 @@ def retrace(
 ) -> Array:
     """TD error of Retrace (Munos et al., 2016). Only `q_tm1` gets a gradient.
 
-    `pi_t` holds the learned policy's probabilities of all actions, which `legal_t` scales to sum
-    to 1 over the legal ones. `mu_t` is the acting policy's probability of `a_t` alone.
+    With `legal_t`, the probabilities in `pi_t` are scaled to sum to 1 over the legal actions.
+
+    Args:
+        q_tm1: Q-values of the state that was left, `[time, *batch, actions]`.
+        q_t: Q-values of the next state, `[time, *batch, actions]`.
+        a_tm1: The action taken in the state that was left, as an integer, `[time, *batch]`.
+        a_t: The action taken in the next state, as an integer, `[time, *batch]`.
+        r_t: The reward, `[time, *batch]`.
+        discount_t: Gamma, or 0 where the episode terminated, `[time, *batch]` or a scalar.
+        pi_t: The learned policy's probabilities in the next state, `[time, *batch, actions]`.
+        mu_t: The acting policy's probability of `a_t` alone, `[time, *batch]`.
+        lambda_: The trace's decay, from 0 to 1, `[time, *batch]` or a scalar.
+        eps: Added to `mu_t` before dividing by it, `[time, *batch]` or a scalar.
+        stop_target_gradients: Whether to keep gradients out of the target.
+        truncated_t: Whether the step was truncated, which cuts the trace, `[time, *batch]`.
+        legal_t: The next state's legal actions, `[time, *batch, actions]`. None allows all.
     """
     shape = q_tm1.shape[:-1]
     check_shapes(shape, a_tm1=a_tm1, a_t=a_t, r_t=r_t, mu_t=mu_t, truncated_t=truncated_t)

@@ -23,14 +23,26 @@ _LARGEST_LOG_RATIO = 20  # far past any clipping, and small enough to square wit
 def ddpg_critic(
     *, q: Array, reward: Array, next_q: Array, terminated: Array, gamma: ArrayLike = 0.99
 ) -> Array:
-    """The squared TD error. Only `q` gets a gradient."""
+    """The squared TD error. Only `q` gets a gradient.
+
+    Args:
+        q: The critic's value of the action taken, `[*batch]`.
+        reward: The reward, or the discounted sum of n, `[*batch]`.
+        next_q: The target critic's value of the next state and action, `[*batch]`.
+        terminated: Whether the episode terminated, which zeroes the bootstrap, `[*batch]`.
+        gamma: The discount, or `gamma ** steps` for n steps, `[*batch]` or a scalar.
+    """
     discount = discounts(q.shape, terminated, gamma, reward=reward, next_q=next_q)
     return jnp.square(td_learning(q, reward, discount, next_q))
 
 
 @compiled
 def ddpg_actor(*, q: Array) -> Array:
-    """Minus the critic's value of the actor's own action. In TD3, the first critic's."""
+    """Minus the critic's value of the actor's own action. In TD3, the first critic's.
+
+    Args:
+        q: That value, `[*batch]`.
+    """
     return -q
 
 
@@ -45,7 +57,17 @@ def td3_critic(
     terminated: Array,
     gamma: ArrayLike = 0.99,
 ) -> Array:
-    """The sum of both critics' squared errors. Only `q1` and `q2` get a gradient."""
+    """The sum of both critics' squared errors. Only `q1` and `q2` get a gradient.
+
+    Args:
+        q1: The first critic's value of the action taken, `[*batch]`.
+        q2: The second critic's, `[*batch]`.
+        reward: The reward, or the discounted sum of n, `[*batch]`.
+        next_q1: The first target critic's value of the next state and action, `[*batch]`.
+        next_q2: The second target critic's, `[*batch]`.
+        terminated: Whether the episode terminated, which zeroes the bootstrap, `[*batch]`.
+        gamma: The discount, or `gamma ** steps` for n steps, `[*batch]` or a scalar.
+    """
     values = {"q2": q2, "next_q1": next_q1, "next_q2": next_q2}
     discount = discounts(q1.shape, terminated, gamma, reward=reward, **values)
     target = actor_critic.clipped_double_q_target(reward, discount, next_q1, next_q2)
@@ -65,7 +87,19 @@ def sac_critic(
     temperature: ArrayLike,
     gamma: ArrayLike = 0.99,
 ) -> Array:
-    """The sum of both critics' `sac_critic_loss`. Only `q1` and `q2` get a gradient."""
+    """The sum of both critics' `sac_critic_loss`. Only `q1` and `q2` get a gradient.
+
+    Args:
+        q1: The first critic's value of the action taken, `[*batch]`.
+        q2: The second critic's, `[*batch]`.
+        reward: The reward, or the discounted sum of n, `[*batch]`.
+        next_q1: The first target critic's value of the next state and action, `[*batch]`.
+        next_q2: The second target critic's, `[*batch]`.
+        next_log_prob: The log-probability of that next action, `[*batch]`.
+        terminated: Whether the episode terminated, which zeroes the bootstrap, `[*batch]`.
+        temperature: The weight of the entropy, a scalar.
+        gamma: The discount, or `gamma ** steps` for n steps, `[*batch]` or a scalar.
+    """
     values = {"q2": q2, "next_q1": next_q1, "next_q2": next_q2, "next_log_prob": next_log_prob}
     discount = discounts(q1.shape, terminated, gamma, reward=reward, **values)
     target = reward, discount, next_q1, next_q2, next_log_prob, temperature
@@ -74,20 +108,38 @@ def sac_critic(
 
 @compiled
 def sac_actor(*, q1: Array, q2: Array, log_prob: Array, temperature: ArrayLike) -> Array:
-    """`sac_actor_loss`, for an action that the actor has just drawn."""
+    """`sac_actor_loss`, for an action that the actor has just drawn.
+
+    Args:
+        q1: The first critic's value of the action, `[*batch]`.
+        q2: The second critic's, `[*batch]`.
+        log_prob: The action's log-probability, `[*batch]`.
+        temperature: The weight of the entropy, a scalar.
+    """
     check_shapes(q1.shape, q2=q2, log_prob=log_prob)
     return actor_critic.sac_actor_loss(q1, q2, log_prob, temperature)
 
 
 @compiled
 def sac_temperature(*, log_temperature: Array, log_prob: Array, target_entropy: ArrayLike) -> Array:
-    """`sac_temperature_loss`. Only `log_temperature` gets a gradient."""
+    """`sac_temperature_loss`. Only `log_temperature` gets a gradient.
+
+    Args:
+        log_temperature: The logarithm of the entropy's weight, a scalar.
+        log_prob: The log-probability of an action that the actor has drawn, `[*batch]`.
+        target_entropy: The entropy that the policy should keep, a scalar.
+    """
     return actor_critic.sac_temperature_loss(log_temperature, log_prob, target_entropy)
 
 
 @compiled
 def reinforce(*, log_prob: Array, advantage: Array) -> Array:
-    """`-advantage * log_prob`, where `advantage` may be the return. It gets no gradient."""
+    """`-advantage * log_prob`, where `advantage` may be the return. It gets no gradient.
+
+    Args:
+        log_prob: The log-probability of the action taken, `[*batch]`.
+        advantage: The action's advantage, `[*batch]`.
+    """
     check_shapes(log_prob.shape, advantage=advantage)
     return -lax.stop_gradient(advantage) * log_prob
 
@@ -106,6 +158,15 @@ def a2c(
     """`reinforce`, plus the value's `l2_loss`, minus the entropy.
 
     Only `log_prob`, `value` and `entropy` get a gradient.
+
+    Args:
+        log_prob: The log-probability of the action taken, `[*batch]`.
+        advantage: The action's advantage, `[*batch]`.
+        value: The predicted value of the state, `[*batch]`.
+        target: The return that `value` should match, `[*batch]`.
+        entropy: The policy's entropy, `[*batch]`.
+        value_weight: The weight of the value's loss, a scalar.
+        entropy_weight: The weight of the entropy, a scalar.
     """
     check_shapes(log_prob.shape, value=value, target=target, entropy=entropy)
     check_shapes((), value_weight=value_weight, entropy_weight=entropy_weight)
@@ -130,7 +191,20 @@ def ppo(
     value_weight: ArrayLike = 0.5,
     entropy_weight: ArrayLike = 0.01,
 ) -> Array:
-    """`a2c` with the clipped surrogate. With `old_value`, the value's loss is clipped too."""
+    """`a2c` with the clipped surrogate. With `old_value`, the value's loss is clipped too.
+
+    Args:
+        log_prob: The log-probability of the action taken, `[*batch]`.
+        old_log_prob: Its log-probability under the policy that took it, `[*batch]`.
+        advantage: The action's advantage, `[*batch]`.
+        value: The predicted value of the state, `[*batch]`.
+        target: The return that `value` should match, `[*batch]`.
+        entropy: The policy's entropy, `[*batch]`.
+        old_value: The value that was predicted when acting, `[*batch]`.
+        clip: How far the ratio may move from 1, and `value` from `old_value`, a scalar.
+        value_weight: The weight of the value's loss, a scalar.
+        entropy_weight: The weight of the entropy, a scalar.
+    """
     fixed = {"old_log_prob": old_log_prob, "advantage": advantage, "target": target}
     check_shapes(log_prob.shape, **fixed, value=value, entropy=entropy, old_value=old_value)
     check_shapes((), clip=clip, value_weight=value_weight, entropy_weight=entropy_weight)

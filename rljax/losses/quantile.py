@@ -26,8 +26,12 @@ def quantile_regression_loss(
 ) -> Array:
     """The pinball loss, summed over `dist_src` and averaged over the samples in `dist_target`.
 
-    `huber_param` above 0 rounds its corner. As in rlax, both distributions get a gradient,
-    whatever `stop_target_gradients` is.
+    Args:
+        dist_src: The predicted quantiles, `[*batch, quantiles]`.
+        tau_src: Their fractions, `[*batch, quantiles]` or `[quantiles]`.
+        dist_target: Samples of the target distribution, `[*batch, samples]`.
+        huber_param: The Huber threshold, a Python number. Above 0 it rounds the loss's corner.
+        stop_target_gradients: Has no effect. As in rlax, both distributions get a gradient.
     """
     check_axes((*dist_src.shape[:-1], "samples"), dist_target=dist_target)
     check_shapes_or_shared(dist_src.shape, tau_src=tau_src)
@@ -62,6 +66,18 @@ def quantile_q_learning(
     """The loss of QR-DQN (Dabney et al., 2018). No gradient reaches the target.
 
     The three distributions may each have their own number of quantiles.
+
+    Args:
+        dist_q_tm1: Quantiles of the state that was left, `[*batch, quantiles, actions]`.
+        tau_q_tm1: Their fractions, `[*batch, quantiles]` or `[quantiles]`.
+        a_tm1: The action taken there, as an integer, `[*batch]`.
+        r_t: The reward, `[*batch]`.
+        discount_t: Gamma, or 0 where the episode terminated, `[*batch]` or a scalar.
+        dist_q_t_selector: Quantiles that choose the next action, `[*batch, quantiles, actions]`.
+        dist_q_t: Quantiles of the next state, `[*batch, quantiles, actions]`.
+        huber_param: The Huber threshold, a Python number. 0 gives the plain pinball loss.
+        stop_target_gradients: Whether to keep gradients out of the target.
+        legal_t: The next state's legal actions, `[*batch, actions]`. None allows all.
     """
     batch, count = dist_q_tm1.shape[:-2], dist_q_tm1.shape[-1]
     later = {"dist_q_t_selector": dist_q_t_selector, "dist_q_t": dist_q_t}
@@ -94,6 +110,17 @@ def implicit_quantile_q_learning(
     """The loss of IQN (Dabney et al., 2018), whose fractions are drawn for each sample.
 
     It is `quantile_q_learning` over `huber_param`, so the slope is the same at any rounding.
+
+    Args:
+        dist_q_tm1: Quantiles of the state that was left, `[*batch, quantiles, actions]`.
+        tau_q_tm1: Their fractions, `[*batch, quantiles]` or `[quantiles]`.
+        a_tm1: The action taken there, as an integer, `[*batch]`.
+        r_t: The reward, `[*batch]`.
+        discount_t: Gamma, or 0 where the episode terminated, `[*batch]` or a scalar.
+        dist_q_t_selector: Quantiles that choose the next action, `[*batch, quantiles, actions]`.
+        dist_q_t: Quantiles of the next state, `[*batch, quantiles, actions]`.
+        huber_param: The Huber threshold, a Python number. 0 gives the plain pinball loss.
+        legal_t: The next state's legal actions, `[*batch, actions]`. None allows all.
     """
     transition = dist_q_tm1, tau_q_tm1, a_tm1, r_t, discount_t, dist_q_t_selector, dist_q_t
     return quantile_q_learning(*transition, huber_param, legal_t=legal_t) / (huber_param or 1)

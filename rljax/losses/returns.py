@@ -52,7 +52,16 @@ def lambda_returns(
     *,
     truncated_t: Array | None = None,
 ) -> Array:
-    """The lambda-return from each step (Sutton and Barto, 2018)."""
+    """The lambda-return from each step (Sutton and Barto, 2018).
+
+    Args:
+        r_t: The reward, `[time, *batch]`.
+        discount_t: Gamma, or 0 where the episode terminated, `[time, *batch]` or a scalar.
+        v_t: The value of the next state, `[time, *batch]`.
+        lambda_: The trace's decay, from 0 to 1, `[time, *batch]` or a scalar.
+        stop_target_gradients: Whether to keep gradients out of the result.
+        truncated_t: Whether the step was truncated, which cuts the trace, `[time, *batch]`.
+    """
     check_shapes(r_t.shape, v_t=v_t, truncated_t=truncated_t)
     check_shapes_or_scalars(r_t.shape, discount_t=discount_t, lambda_=lambda_)
 
@@ -74,7 +83,14 @@ def discounted_returns(
 ) -> Array:
     """The discounted sum of the rewards from each step, which bootstraps only at a cut.
 
-    `v_t` may be a scalar. Without `truncated_t` it may also be just the last step's, `[*batch]`.
+    Without `truncated_t`, `v_t` may also be just the last step's, `[*batch]`.
+
+    Args:
+        r_t: The reward, `[time, *batch]`.
+        discount_t: Gamma, or 0 where the episode terminated, `[time, *batch]` or a scalar.
+        v_t: The value of the next state, `[time, *batch]` or a scalar.
+        stop_target_gradients: Whether to keep gradients out of the result.
+        truncated_t: Whether the step was truncated, which cuts the trace, `[time, *batch]`.
     """
     only_last = truncated_t is None and jnp.ndim(v_t) < r_t.ndim
     check_shapes_or_scalars(r_t.shape[1:] if only_last else r_t.shape, v_t=v_t)
@@ -95,7 +111,17 @@ def n_step_bootstrapped_returns(
     *,
     truncated_t: Array | None = None,
 ) -> Array:
-    """The lambda-return from each step, over at most `n` rewards."""
+    """The lambda-return from each step, over at most `n` rewards.
+
+    Args:
+        r_t: The reward, `[time, *batch]`.
+        discount_t: Gamma, or 0 where the episode terminated, `[time, *batch]` or a scalar.
+        v_t: The value of the next state, `[time, *batch]`.
+        n: The most rewards before the bootstrap, a Python integer of at least 1.
+        lambda_t: The trace's decay, from 0 to 1, `[time, *batch]` or a scalar.
+        stop_target_gradients: Whether to keep gradients out of the result.
+        truncated_t: Whether the step was truncated, which cuts the trace, `[time, *batch]`.
+    """
     check_shapes(r_t.shape, v_t=v_t, truncated_t=truncated_t)
     check_shapes_or_scalars(r_t.shape, discount_t=discount_t, lambda_t=lambda_t)
     if n < 1:
@@ -129,7 +155,19 @@ def q_lambda(
     truncated_t: Array | None = None,
     legal_t: Array | None = None,
 ) -> Array:
-    """TD error of Q(lambda) (Peng and Williams, 1996). Only `q_tm1` gets a gradient."""
+    """TD error of Q(lambda) (Peng and Williams, 1996). Only `q_tm1` gets a gradient.
+
+    Args:
+        q_tm1: Q-values of the state that was left, `[time, *batch, actions]`.
+        a_tm1: The action taken there, as an integer, `[time, *batch]`.
+        r_t: The reward, `[time, *batch]`.
+        discount_t: Gamma, or 0 where the episode terminated, `[time, *batch]` or a scalar.
+        q_t: Q-values of the next state, `[time, *batch, actions]`.
+        lambda_: The trace's decay, from 0 to 1, `[time, *batch]` or a scalar.
+        stop_target_gradients: Whether to keep gradients out of the target.
+        truncated_t: Whether the step was truncated, which cuts the trace, `[time, *batch]`.
+        legal_t: The next state's legal actions, `[time, *batch, actions]`. None allows all.
+    """
     check_shapes(q_tm1.shape[:-1], a_tm1=a_tm1, r_t=r_t)
     check_shapes(q_tm1.shape, q_t=q_t, legal_t=legal_t)
     v_t = actions.best_value(q_t, legal_t)
@@ -150,10 +188,19 @@ def truncated_generalized_advantage_estimation(
     truncated_t: Array | None = None,
     v_t: Array | None = None,
 ) -> Array:
-    """Each step's advantage by GAE (Schulman et al., 2016). `values` is `[time + 1, *batch]`.
+    """Each step's advantage by GAE (Schulman et al., 2016).
 
     A step bootstraps from the next entry of `values`. If an env resets in the step that is
-    truncated, that entry is of another episode: then pass the values that steps reached as `v_t`.
+    truncated, that entry is of another episode: then pass `v_t`.
+
+    Args:
+        r_t: The reward, `[time, *batch]`.
+        discount_t: Gamma, or 0 where the episode terminated, `[time, *batch]` or a scalar.
+        lambda_: The trace's decay, from 0 to 1, `[time, *batch]` or a scalar.
+        values: The value of each state, and of the one after the last, `[time + 1, *batch]`.
+        stop_target_gradients: Whether to keep gradients out of the result.
+        truncated_t: Whether the step was truncated, which cuts the trace, `[time, *batch]`.
+        v_t: The values of the states that the steps reached, `[time, *batch]`.
     """
     check_shapes(r_t.shape, truncated_t=truncated_t, v_t=v_t)
     check_shapes((len(r_t) + 1, *r_t.shape[1:]), values=values)

@@ -14,14 +14,24 @@ from rljax.shapes import check_shapes_or_scalars
 
 @compiled
 def signed_hyperbolic(x: Array, eps: ArrayLike = 1e-3) -> Array:
-    """`sign(x) * (sqrt(|x| + 1) - 1) + eps * x`."""
+    """`sign(x) * (sqrt(|x| + 1) - 1) + eps * x`.
+
+    Args:
+        x: The values to squash, in any shape.
+        eps: The weight of the linear term, a scalar or in the shape of `x`.
+    """
     check_shapes_or_scalars(x.shape, eps=eps)
     return x / (jnp.sqrt(jnp.abs(x) + 1) + 1) + eps * x
 
 
 @compiled
 def signed_parabolic(x: Array, eps: ArrayLike = 1e-3) -> Array:
-    """The inverse of `signed_hyperbolic`."""
+    """The inverse of `signed_hyperbolic`.
+
+    Args:
+        x: Squashed values, in any shape.
+        eps: The `eps` that they were squashed with, a scalar or in the shape of `x`.
+    """
     check_shapes_or_scalars(x.shape, eps=eps)
     # With u = sqrt(|result| + 1) - 1, |x| = eps * u**2 + slope * u and |result| = u * (u + 2).
     slope = 1 + 2 * eps

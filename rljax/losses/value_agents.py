@@ -26,7 +26,12 @@ def discounts(
 
 @compiled
 def error_loss(error: Array, huber_delta: ArrayLike | None) -> Array:
-    """`huber_loss`, or `l2_loss` if `huber_delta` is None."""
+    """`huber_loss`, or `l2_loss` if `huber_delta` is None.
+
+    Args:
+        error: The errors, in any shape.
+        huber_delta: The error past which the loss is linear, a scalar or in the shape of `error`.
+    """
     check_shapes_or_scalars(error.shape, huber_delta=huber_delta)
     return l2_loss(error) if huber_delta is None else huber_loss(error, huber_delta)
 
@@ -44,7 +49,19 @@ def dqn(
     next_legal: Array | None = None,
     huber_delta: ArrayLike | None = 1.0,
 ) -> Array:
-    """DQN. `next_q` is the target network's. With `next_online_q` it is Double DQN."""
+    """The loss of DQN. With `next_online_q` it is Double DQN.
+
+    Args:
+        q: The online network's Q-values, `[*batch, actions]`.
+        action: The action taken, as an integer, `[*batch]`.
+        reward: The reward, or the discounted sum of n, `[*batch]`.
+        next_q: The target network's Q-values of the next state, `[*batch, actions]`.
+        terminated: Whether the episode terminated, which zeroes the bootstrap, `[*batch]`.
+        gamma: The discount, or `gamma ** steps` for n steps, `[*batch]` or a scalar.
+        next_online_q: The online network's `next_q`, which then chooses the next action.
+        next_legal: The next state's legal actions, `[*batch, actions]`. None allows all.
+        huber_delta: The error past which the loss is linear. None gives half the squared error.
+    """
     discount = discounts(q.shape[:-1], terminated, gamma, action=action, reward=reward)
     check_shapes(q.shape, next_q=next_q, next_online_q=next_online_q, next_legal=next_legal)
     transition = q, action, reward, discount, next_q
@@ -72,7 +89,23 @@ def munchausen_dqn(
     next_legal: Array | None = None,
     huber_delta: ArrayLike | None = 1.0,
 ) -> Array:
-    """Munchausen DQN. `target_q` is the target network's output for the observation of `q`."""
+    """The loss of Munchausen DQN, over `munchausen_q_learning`.
+
+    Args:
+        q: The online network's Q-values, `[*batch, actions]`.
+        target_q: The target network's, for the same observation, `[*batch, actions]`.
+        action: The action taken, as an integer, `[*batch]`.
+        reward: The reward, or the discounted sum of n, `[*batch]`.
+        next_q: The target network's Q-values of the next state, `[*batch, actions]`.
+        terminated: Whether the episode terminated, which zeroes the bootstrap, `[*batch]`.
+        gamma: The discount, or `gamma ** steps` for n steps, `[*batch]` or a scalar.
+        temperature: The temperature of the softmax policy, a scalar.
+        alpha: The weight of the log-probability that is added to the reward, a scalar.
+        clip: The floor on `temperature` times that log-probability, a scalar.
+        legal: The legal actions, `[*batch, actions]`. None allows all.
+        next_legal: The next state's legal actions, `[*batch, actions]`. None allows all.
+        huber_delta: The error past which the loss is linear. None gives half the squared error.
+    """
     discount = discounts(q.shape[:-1], terminated, gamma, action=action, reward=reward)
     check_shapes(q.shape, target_q=target_q, next_q=next_q, legal=legal, next_legal=next_legal)
     transition = q, action, reward, discount, next_q, target_q
@@ -96,7 +129,20 @@ def pqn(
     next_legal: Array | None = None,
     huber_delta: ArrayLike | None = None,
 ) -> Array:
-    """PQN, on a rollout with its time axis first."""
+    """PQN, on a rollout with its time axis first.
+
+    Args:
+        q: The network's Q-values, `[time, *batch, actions]`.
+        action: The action taken, as an integer, `[time, *batch]`.
+        reward: The reward, `[time, *batch]`.
+        next_q: Q-values of the next state, `[time, *batch, actions]`.
+        terminated: Whether the episode terminated, which zeroes the bootstrap, `[time, *batch]`.
+        truncated: Whether the step was truncated, which cuts the trace, `[time, *batch]`.
+        gamma: The discount, `[time, *batch]` or a scalar.
+        q_lambda: The trace's decay, from 0 to 1, `[time, *batch]` or a scalar.
+        next_legal: The next state's legal actions, `[time, *batch, actions]`. None allows all.
+        huber_delta: The error past which the loss is linear. None gives half the squared error.
+    """
     steps = {"action": action, "reward": reward, "truncated": truncated}
     discount = discounts(q.shape[:-1], terminated, gamma, **steps)
     check_shapes(q.shape, next_q=next_q, next_legal=next_legal)
@@ -120,7 +166,19 @@ def c51(
     next_online_logits: Array | None = None,
     next_legal: Array | None = None,
 ) -> Array:
-    """C51, on logits `[*batch, actions, atoms]`. With `next_online_logits` it is Rainbow's."""
+    """The loss of C51. With `next_online_logits` it is Rainbow's.
+
+    Args:
+        logits: The online network's logits, `[*batch, actions, atoms]`.
+        atoms: The return that each atom stands for, increasing, `[atoms]`.
+        action: The action taken, as an integer, `[*batch]`.
+        reward: The reward, or the discounted sum of n, `[*batch]`.
+        next_logits: The target network's logits of the next state, `[*batch, actions, atoms]`.
+        terminated: Whether the episode terminated, which zeroes the bootstrap, `[*batch]`.
+        gamma: The discount, or `gamma ** steps` for n steps, `[*batch]` or a scalar.
+        next_online_logits: The online network's `next_logits`, which then choose the next action.
+        next_legal: The next state's legal actions, `[*batch, actions]`. None allows all.
+    """
     discount = discounts(logits.shape[:-2], terminated, gamma, action=action, reward=reward)
     check_shapes(logits.shape, next_logits=next_logits, next_online_logits=next_online_logits)
     check_shapes(logits.shape[:-1], next_legal=next_legal)
@@ -144,7 +202,19 @@ def qrdqn(
     next_legal: Array | None = None,
     huber_param: float = 1.0,
 ) -> Array:
-    """QR-DQN, on `[*batch, quantiles, actions]` at the midpoints of equal fractions."""
+    """The loss of QR-DQN, whose quantiles are at the midpoints of equal fractions.
+
+    Args:
+        quantiles: The online network's quantiles, `[*batch, quantiles, actions]`.
+        action: The action taken, as an integer, `[*batch]`.
+        reward: The reward, or the discounted sum of n, `[*batch]`.
+        next_quantiles: The target network's, of the next state, `[*batch, quantiles, actions]`.
+        terminated: Whether the episode terminated, which zeroes the bootstrap, `[*batch]`.
+        gamma: The discount, or `gamma ** steps` for n steps, `[*batch]` or a scalar.
+        next_online_quantiles: The online network's `next_quantiles`, which then choose the action.
+        next_legal: The next state's legal actions, `[*batch, actions]`. None allows all.
+        huber_param: The Huber threshold, a Python number. 0 gives the plain pinball loss.
+    """
     check_axes((*quantiles.shape[:-2], "quantiles", "actions"), quantiles=quantiles)
     count = quantiles.shape[-2]
     return (huber_param or 1) * iqn(
@@ -175,7 +245,20 @@ def iqn(
     next_legal: Array | None = None,
     huber_param: float = 1.0,
 ) -> Array:
-    """IQN, on `[*batch, quantiles, actions]` at the `fractions`, `[*batch, quantiles]`."""
+    """The loss of IQN, whose quantiles are at any `fractions`.
+
+    Args:
+        quantiles: The online network's quantiles, `[*batch, quantiles, actions]`.
+        fractions: The fractions of `quantiles`, `[*batch, quantiles]` or `[quantiles]`.
+        action: The action taken, as an integer, `[*batch]`.
+        reward: The reward, or the discounted sum of n, `[*batch]`.
+        next_quantiles: The target network's, of the next state, `[*batch, quantiles, actions]`.
+        terminated: Whether the episode terminated, which zeroes the bootstrap, `[*batch]`.
+        gamma: The discount, or `gamma ** steps` for n steps, `[*batch]` or a scalar.
+        next_online_quantiles: The online network's `next_quantiles`, which then choose the action.
+        next_legal: The next state's legal actions, `[*batch, actions]`. None allows all.
+        huber_param: The Huber threshold, a Python number. 0 gives the plain pinball loss.
+    """
     batch, count = quantiles.shape[:-2], quantiles.shape[-1]
     discount = discounts(batch, terminated, gamma, action=action, reward=reward)
     chooser = next_quantiles if next_online_quantiles is None else next_online_quantiles

@@ -32,14 +32,24 @@ class NoisyDense(nn.Module):
     """A dense layer with learned, factorised noise on its weights (Fortunato et al., 2018).
 
     One draw from the `noise` random stream serves the whole batch. Without it there is no noise.
+
+    Attributes:
+        features: The size of the output.
+        sigma: The noise's scale starts at this over the root of the number of inputs.
+        dtype: The dtype of the arithmetic. Parameters are always float32.
     """
 
     features: int
-    sigma: float = 0.5  # the noise's first scale, times the root of the number of inputs
+    sigma: float = 0.5
     dtype: DTypeLike = jnp.float32
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
+        """The output, `[*batch, features]`.
+
+        Args:
+            x: The input, `[*batch, inputs]`.
+        """
         inputs = x.shape[-1]
         uniform = nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform")
         result = Dense(self.features, uniform, self.dtype, name="mean")(x)

@@ -27,14 +27,25 @@ def _cos_pi(x: Array) -> Array:
 
 
 class QHead(nn.Module):
-    """One value per action, `[*batch, actions]`."""
+    """One value per action, `[*batch, actions]`.
+
+    Attributes:
+        num_actions: The number of discrete actions.
+        dueling: Whether to add a state's value to centred advantages (Wang et al., 2016).
+        noise: The `sigma` of noisy layers. None gives plain ones.
+    """
 
     num_actions: int
-    dueling: bool = False  # a state's value plus centred advantages (Wang et al., 2016)
-    noise: float | None = None  # the `sigma` of noisy layers
+    dueling: bool = False
+    noise: float | None = None
 
     @nn.compact
     def __call__(self, features: Array) -> Array:
+        """The Q-values, `[*batch, actions]`.
+
+        Args:
+            features: A torso's output, `[*batch, features]`.
+        """
         return self._per_action(features, 1)[..., 0]
 
     def _per_action(self, features: Array, size: int) -> Array:
@@ -48,29 +59,53 @@ class QHead(nn.Module):
 
 
 class CategoricalHead(QHead):
-    """Logits of each action's return, `[*batch, actions, atoms]`."""
+    """Logits of each action's return, `[*batch, actions, atoms]`. It has `QHead`'s fields too.
+
+    Attributes:
+        num_atoms: The number of atoms in each distribution.
+    """
 
     num_atoms: int = 51
 
     @nn.compact
     def __call__(self, features: Array) -> Array:
+        """The logits, `[*batch, actions, atoms]`.
+
+        Args:
+            features: A torso's output, `[*batch, features]`.
+        """
         return self._per_action(features, self.num_atoms)
 
 
 class QuantileHead(QHead):
-    """Quantiles of each action's return, `[*batch, quantiles, actions]`."""
+    """Quantiles of each action's return, `[*batch, quantiles, actions]`.
+
+    It has `QHead`'s fields too.
+
+    Attributes:
+        num_quantiles: The number of quantiles for each action.
+    """
 
     num_quantiles: int = 200
 
     @nn.compact
     def __call__(self, features: Array) -> Array:
+        """The quantiles, `[*batch, quantiles, actions]`.
+
+        Args:
+            features: A torso's output, `[*batch, features]`.
+        """
         return self._per_action(features, self.num_quantiles).swapaxes(-1, -2)
 
 
 class ImplicitQuantileHead(QHead):
-    """Quantiles at any `fractions`, `[*batch, quantiles]`, as `[*batch, quantiles, actions]`.
+    """Quantiles of each action's return at any fractions. It has `QHead`'s fields too.
 
     Cosines of each fraction scale the features, and `hidden` follows (Dabney et al., 2018).
+
+    Attributes:
+        hidden: The layers between the scaled features and the output layer.
+        num_cosines: The number of cosines that embed a fraction.
     """
 
     hidden: nn.Module = MLP((512,))
@@ -78,6 +113,12 @@ class ImplicitQuantileHead(QHead):
 
     @nn.compact
     def __call__(self, features: Array, fractions: Array) -> Array:  # type: ignore[override]
+        """The quantiles, `[*batch, quantiles, actions]`.
+
+        Args:
+            features: A torso's output, `[*batch, features]`.
+            fractions: Where to predict them, from 0 to 1, `[*batch, quantiles]`.
+        """
         multiples = jnp.expand_dims(jnp.arange(self.num_cosines), range(fractions.ndim))
         cosines = _cos_pi(multiples * fractions[..., None])
         scale = MLP((features.shape[-1],), dtype=features.dtype)(cosines)
@@ -89,28 +130,53 @@ class ValueHead(nn.Module):
 
     @nn.compact
     def __call__(self, features: Array) -> Array:
+        """The value, `[*batch]`.
+
+        Args:
+            features: A torso's output, `[*batch, features]`.
+        """
         return _output(features, 1)[..., 0]
 
 
 class DeterministicHead(nn.Module):
-    """An action in [-1, 1], `[*batch, action_size]`."""
+    """An action in [-1, 1], `[*batch, action_size]`.
+
+    Attributes:
+        action_size: The number of entries in an action.
+    """
 
     action_size: int
 
     @nn.compact
     def __call__(self, features: Array) -> Array:
+        """The action, `[*batch, action_size]`.
+
+        Args:
+            features: A torso's output, `[*batch, features]`.
+        """
         return jnp.tanh(_output(features, self.action_size))
 
 
 class GaussianHead(nn.Module):
-    """The mean and the log standard deviation of an action, each `[*batch, action_size]`."""
+    """The mean and the log standard deviation of an action, each `[*batch, action_size]`.
+
+    Attributes:
+        action_size: The number of entries in an action.
+        state_dependent: If false, the deviations are parameters, as in PPO.
+        log_std_range: The bounds to which the log standard deviation is clipped.
+    """
 
     action_size: int
-    state_dependent: bool = True  # otherwise the deviations are parameters, as in PPO
+    state_dependent: bool = True
     log_std_range: Sequence[float] = (-20.0, 2.0)
 
     @nn.compact
     def __call__(self, features: Array) -> tuple[Array, Array]:
+        """The mean and the log standard deviation, each `[*batch, action_size]`.
+
+        Args:
+            features: A torso's output, `[*batch, features]`.
+        """
         if self.state_dependent:
             mean, log_std = jnp.split(_output(features, 2 * self.action_size), 2, -1)
         else:

@@ -10,20 +10,31 @@ from rljax.shapes import check_shapes
 
 
 class _Core(nn.Module):
-    size: int  # of the output
+    size: int
 
     @property
     def memory_size(self) -> int:
+        """The length of one env's memory."""
         return self.size
 
     def initial(self, batch: int) -> Array:
+        """An empty memory, `[batch, memory_size]`.
+
+        Args:
+            batch: The number of envs or sequences.
+        """
         return jnp.zeros((batch, self.memory_size), jnp.float32)
 
     @nn.compact
     def __call__(self, memory: Array, x: Array, first: Array) -> tuple[Array, Array]:
-        """The last memory and each output. `x` is `[batch, features]`, or has a time axis first.
+        """The last memory, and each output: `[batch, size]` or `[time, batch, size]`.
 
         The memory is cleared before each input that is the `first` of an episode.
+
+        Args:
+            memory: The memory before the first input, `[batch, memory_size]`.
+            x: The input, `[batch, features]` or `[time, batch, features]`.
+            first: Which inputs begin an episode, `[batch]` or `[time, batch]`.
         """
         check_shapes(x.shape[:-1], first=first)
         check_shapes((x.shape[-2], self.memory_size), memory=memory)
@@ -42,14 +53,22 @@ class _Core(nn.Module):
 
 
 class GRU(_Core):
-    """A gated recurrent unit (Cho et al., 2014)."""
+    """A gated recurrent unit (Cho et al., 2014).
+
+    Attributes:
+        size: The size of the output, which is also the memory.
+    """
 
     def _step(self, memory: Array, x: Array) -> tuple[Array, Array]:
         return nn.GRUCell(self.size, name="cell")(memory, x)
 
 
 class LSTM(_Core):
-    """Long short-term memory (Hochreiter and Schmidhuber, 1997): the cell, then the output."""
+    """Long short-term memory (Hochreiter and Schmidhuber, 1997).
+
+    Attributes:
+        size: The size of the output. The memory is twice as long: the cell, then the output.
+    """
 
     @property
     def memory_size(self) -> int:

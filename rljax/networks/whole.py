@@ -10,27 +10,60 @@ from rljax.networks.heads import ValueHead
 
 
 class Network(nn.Module):
-    """A Q-network, an actor or a state's value, as its `head` decides."""
+    """A Q-network, an actor or a state's value, as its `head` decides.
+
+    Attributes:
+        torso: The module that turns observations into features.
+        head: The module that turns those into the output.
+    """
 
     torso: nn.Module
     head: nn.Module
 
     def features(self, observation: Array) -> Array:
+        """The torso's output, `[batch, features]`.
+
+        Args:
+            observation: A batch of what the torso takes.
+        """
         return self.torso(observation)
 
     def __call__(self, observation: Array, *head_arguments: Array) -> Any:
+        """The head's output.
+
+        Args:
+            observation: A batch of what the torso takes.
+            *head_arguments: What the head takes after the features, such as IQN's fractions.
+        """
         return self.head(self.features(observation), *head_arguments)
 
 
 class Critic(nn.Module):
-    """The value of a continuous action, which joins the `torso`'s features before `joint`."""
+    """The value of a continuous action, which joins the `torso`'s features before `joint`.
+
+    Attributes:
+        torso: The module that turns observations into features.
+        joint: The layers that take those features and the action, side by side.
+    """
 
     torso: nn.Module
     joint: nn.Module
 
     def features(self, observation: Array, action: Array) -> Array:
+        """The output of `joint`, `[batch, features]`.
+
+        Args:
+            observation: A batch of what the torso takes.
+            action: A continuous action, `[batch, action_size]`.
+        """
         return self.joint(jnp.concatenate([self.torso(observation), action], -1))
 
     @nn.compact
     def __call__(self, observation: Array, action: Array) -> Array:
+        """The action's value, `[batch]`.
+
+        Args:
+            observation: A batch of what the torso takes.
+            action: A continuous action, `[batch, action_size]`.
+        """
         return ValueHead()(self.features(observation, action))

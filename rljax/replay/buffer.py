@@ -24,12 +24,19 @@ class Replay:
 
     That is what envpool and Gymnasium's vector envs do. `add` and `update_priorities` work in
     place, so use only the replay that they return.
+
+    Attributes:
+        ring: The stored steps.
+        priorities: Each transition's share of the samples, or None if they are uniform.
+        arrival: The next row's age, reward and termination, each `[env]`.
+        ended: Whether the next row is an episode's final one, `[env]`.
+        n_step: The most steps in a transition.
     """
 
     ring: Ring
     priorities: Priorities | None
-    arrival: tuple[Array, Array, Array]  # the next row's age, reward and termination
-    ended: Array  # whether the next row is an episode's final one
+    arrival: tuple[Array, Array, Array]
+    ended: Array
     n_step: int = field(metadata={"static": True})
 
     @classmethod
@@ -43,7 +50,16 @@ class Replay:
         frame_stack: int = 1,
         prioritized: bool = False,
     ) -> Self:
-        """Room for `capacity` env steps like `observation` and `action`, which are `[env, ...]`."""
+        """A replay with nothing in it yet.
+
+        Args:
+            observation: An example with the shape and dtype to store, `[env, *frame]`.
+            action: The same for actions, `[env, ...]`.
+            capacity: The env steps to keep, over all envs.
+            n_step: The most steps in a transition.
+            frame_stack: The number of successive frames in a sampled observation.
+            prioritized: Whether to sample by priority instead of uniformly.
+        """
         frame, action = jnp.asarray(observation), jnp.asarray(action)
         if not frame.ndim or frame.shape[:1] != action.shape[:1]:
             raise ValueError(
@@ -75,6 +91,13 @@ class Replay:
         """Store one step of every env: what it showed, what it was sent, and what came of that.
 
         Add every step, also those that reset. Their observation is an episode's final one.
+
+        Args:
+            observation: The frame that each env showed before the step, `[env, *frame]`.
+            action: The action that it was sent, `[env, ...]`.
+            reward: The step's reward, `[env]`.
+            terminated: Whether the step terminated the episode, `[env]`.
+            truncated: Whether the step truncated it, `[env]`.
         """
         ring, (age, *_) = self.ring, self.arrival
         check_shapes((ring.num_envs, *ring.frame_shapes[0]), observation=observation)
@@ -96,9 +119,15 @@ class Replay:
     def sample(
         self, key: PRNGKey, batch_size: int, *, gamma: ArrayLike = 0.99, beta: ArrayLike = 0.4
     ) -> Transition:
-        """Transitions, with replacement. `beta` is the exponent of the importance weights.
+        """Transitions, with replacement.
 
         Observations are `[batch, *frame]`, or `[batch, frame_stack, *frame]` if stacked.
+
+        Args:
+            key: A random key.
+            batch_size: The number of transitions, a Python integer.
+            gamma: The discount, a scalar.
+            beta: The exponent of the importance weights, a scalar. A uniform replay ignores it.
         """
         if self.priorities is None:
             batch = sample_uniform(self.ring, key, batch_size, self.n_step, gamma)
@@ -111,7 +140,13 @@ class Replay:
 
     @partial(jax.jit, donate_argnums=0)
     def update_priorities(self, index: Array, priority: Array, *, alpha: ArrayLike = 0.6) -> Self:
-        """From now on, draw the transitions of a batch's `index` as `|priority| ** alpha`."""
+        """From now on, draw the transitions of a batch's `index` as `|priority| ** alpha`.
+
+        Args:
+            index: A sampled batch's `index`, `[batch, 2]`.
+            priority: Each transition's new priority, such as its TD error, `[batch]`.
+            alpha: The exponent of the priorities, a scalar.
+        """
         if self.priorities is None:
             raise ValueError("This replay is uniform. Make it with prioritized=True.")
         priorities = self.priorities.update(self.ring, index, priority, self.n_step, alpha)

@@ -9,19 +9,32 @@ from jax import Array
 
 
 class Masked(NamedTuple):
-    """A frame or an observation of an env that also says which actions are legal."""
+    """A frame or an observation of an env that also says which actions are legal.
+
+    Attributes:
+        seen: What a network should see: an array, or a pytree of them.
+        legal: Which actions are legal, `[..., actions]`.
+    """
 
     seen: ArrayTree
     legal: Array
 
 
 def legal_actions(observation: ArrayTree) -> Array | None:
-    """The newest mask, `[batch, actions]`, of a batch of stacks, or None if the env has none."""
+    """The newest mask, `[batch, actions]`, of a batch of stacks, or None if the env has none.
+
+    Args:
+        observation: A batch of stacks, `[batch, stack, ...]`, which may be `Masked`.
+    """
     return observation.legal[:, -1] if isinstance(observation, Masked) else None
 
 
 def unmasked(observation: ArrayTree) -> ArrayTree:
-    """What a network should see."""
+    """What a network should see.
+
+    Args:
+        observation: A frame or an observation, which may be `Masked`.
+    """
     return observation.seen if isinstance(observation, Masked) else observation
 
 
@@ -29,23 +42,38 @@ class FrameStack(NamedTuple):
     """The latest frames of each env, oldest first. An episode's first frame fills the stack.
 
     A frame is an array, or a pytree of them.
+
+    Attributes:
+        frames: The stacks, `[env, depth, *frame]`.
+        age: The steps since the episode began, `[env]`.
     """
 
-    frames: ArrayTree  # [env, depth, *frame]
-    age: Array  # [env]: steps since the episode began
+    frames: ArrayTree
+    age: Array
 
     @classmethod
     def empty(cls, frame: ArrayTree, depth: int) -> Self:
-        """Room for `depth` frames like `frame`, `[env, *frame]`."""
+        """Stacks of zeros.
+
+        Args:
+            frame: An example with the shapes and dtypes to hold, `[env, *frame]`.
+            depth: The number of frames in a stack.
+        """
         frames = jax.tree.map(lambda x: jnp.zeros((len(x), depth, *x.shape[1:]), x.dtype), frame)
         return cls(frames, jnp.zeros(len(jax.tree.leaves(frame)[0]), jnp.int32))
 
     @property
     def newest(self) -> ArrayTree:
+        """Each env's latest frame, `[env, *frame]`."""
         return jax.tree.map(lambda x: x[:, -1], self.frames)
 
     def push(self, frame: ArrayTree, first: Array) -> "FrameStack":
-        """The stack after `frame`, `[env, *frame]`, which begins an episode where `first`."""
+        """The stack after one more frame.
+
+        Args:
+            frame: Each env's new frame, `[env, *frame]`.
+            first: Whether it begins an episode, `[env]`.
+        """
 
         def push(frames: Array, frame: Array) -> Array:
             newest = frame[:, None]

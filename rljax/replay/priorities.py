@@ -14,17 +14,33 @@ from rljax.shapes import check_shapes
 
 
 class Priorities(NamedTuple):
-    """Each row's share of the samples, which is zero unless a whole transition starts there."""
+    """Each row's share of the samples, which is zero unless a whole transition starts there.
+
+    Attributes:
+        tree: The shares, with a leaf for each row of each env.
+        highest: The largest share so far, which new transitions get.
+    """
 
     tree: SumTree
-    highest: Array  # the largest share so far, which new transitions get
+    highest: Array
 
     @classmethod
     def empty(cls, capacity: int, num_envs: int) -> Self:
+        """Priorities for an empty ring.
+
+        Args:
+            capacity: The ring's rows for each env.
+            num_envs: The number of its envs.
+        """
         return cls(SumTree.zeros(capacity * num_envs), jnp.ones((), jnp.float32))
 
     def admit(self, ring: Ring, n_step: int) -> "Priorities":
-        """Call after each `ring.add`: it completes one row's transitions and ruins another's."""
+        """Call after each `ring.add`: it completes one row's transitions and ruins another's.
+
+        Args:
+            ring: The ring that `add` returned.
+            n_step: The most steps in a transition.
+        """
         env, completed = jnp.arange(ring.num_envs), ring.count - 1 - n_step
         time = jnp.stack([ring.oldest - 1, completed])[:, None]
         share = jnp.where(ring.at(completed + 1, env).first, 0, self.highest)
@@ -38,7 +54,16 @@ class Priorities(NamedTuple):
     def sample(
         self, ring: Ring, key: PRNGKey, size: int, n_step: int, gamma: ArrayLike, beta: ArrayLike
     ) -> Transition:
-        """`size` transitions, weighted by `probability ** -beta` over the batch's largest."""
+        """`size` transitions, weighted by `probability ** -beta` over the batch's largest.
+
+        Args:
+            ring: The ring whose rows these priorities are of.
+            key: A random key.
+            size: The number of transitions.
+            n_step: The most steps in a transition.
+            gamma: The discount, a scalar.
+            beta: The exponent of the importance weights, a scalar.
+        """
         leaf = self.tree.sample(key, size)
         slot, env = jnp.divmod(leaf, ring.num_envs)
         time, share = ring.oldest + (slot - ring.oldest) % ring.capacity, self.tree.get(leaf)
@@ -51,6 +76,13 @@ class Priorities(NamedTuple):
         """Give sampled transitions the share `|priority| ** alpha`, and none for a priority of 0.
 
         Those overwritten since are left alone, as are those whose priority is not finite.
+
+        Args:
+            ring: The ring whose rows these priorities are of.
+            index: A sampled batch's `index`, `[batch, 2]`.
+            priority: Each transition's new priority, such as its TD error, `[batch]`.
+            n_step: The most steps in a transition.
+            alpha: The exponent of the priorities, a scalar.
         """
         check_shapes(index.shape[:-1], priority=priority)
         (time, env), priority = index.reshape(-1, 2).T, priority.ravel().astype(jnp.float32)

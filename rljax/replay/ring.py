@@ -15,44 +15,69 @@ class Row(NamedTuple):
 
     An episode's final frame is an ordinary row, whose action the env ignored. So two successive
     rows of an env are a transition unless the later one is `first`.
+
+    Attributes:
+        frame: What the env showed: an array, or a pytree of them.
+        age: The steps since the episode began.
+        reward: The reward of the step that led here.
+        terminated: Whether that step terminated the episode.
+        action: The action taken at this frame.
+        extras: Whatever else the agent noted when it acted, as a pytree.
     """
 
-    frame: Any  # an array, or a pytree of them
-    age: Array  # steps since the episode began
+    frame: Any
+    age: Array
     reward: Array
     terminated: Array
     action: Array
-    extras: Any = ()  # whatever else the agent noted when it acted
+    extras: Any = ()
 
     @property
     def first(self) -> Array:
+        """Whether the row begins an episode."""
         return self.age == 0
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Ring:
-    """The latest `capacity` rows of each env. Time counts rows from the first ever added."""
+    """The latest `capacity` rows of each env. Time counts rows from the first ever added.
+
+    Attributes:
+        rows: The storage, whose leaves are `[capacity, env, ...]`. Frames are flat.
+        count: The number of rows added so far.
+        frame_shapes: The shape of each leaf of a frame.
+        stack: The number of successive frames in an observation.
+        view: What `observation` passes stacks through, such as a normaliser.
+    """
 
     rows: Row
-    count: Array  # rows added so far
-    frame_shapes: tuple[tuple[int, ...], ...] = field(metadata={"static": True})  # of each leaf
+    count: Array
+    frame_shapes: tuple[tuple[int, ...], ...] = field(metadata={"static": True})
     stack: int = field(metadata={"static": True})
-    view: Partial | None = None  # what `observation` passes stacks through, such as a normaliser
+    view: Partial | None = None
 
     @classmethod
     def empty(cls, example: Row, capacity: int, stack: int = 1) -> Self:
-        """A ring for rows like `example`, whose leaves are `[env, ...]`."""
+        """A ring with nothing in it yet.
+
+        Args:
+            example: A row with the shapes and dtypes to store, whose leaves are `[env, ...]`.
+            capacity: The rows to keep for each env.
+            stack: The number of successive frames in an observation.
+        """
         rows = jax.tree.map(lambda x: jnp.zeros((capacity, *x.shape), x.dtype), _flat(example))
         shapes = tuple(x.shape[1:] for x in jax.tree.leaves(example.frame))
         return cls(rows, jnp.zeros((), jnp.int32), shapes, stack)
 
     @property
     def capacity(self) -> int:
+        """The rows that it keeps for each env."""
         return self.rows.age.shape[0]
 
     @property
     def num_envs(self) -> int:
+        """The number of envs."""
         return self.rows.age.shape[1]
 
     @property
@@ -61,7 +86,11 @@ class Ring:
         return jnp.maximum(self.count - self.capacity + self.stack - 1, 0)
 
     def add(self, row: Row) -> Self:
-        """Append one row per env. Under `jit`, donate the ring and this happens in place."""
+        """Append one row per env. Under `jit`, donate the ring and this happens in place.
+
+        Args:
+            row: The new row, whose leaves are `[env, ...]`.
+        """
         slot = self.count % self.capacity
         rows = jax.tree.map(
             lambda stored, new: lax.dynamic_update_index_in_dim(stored, new, slot, 0),
@@ -71,7 +100,12 @@ class Ring:
         return replace(self, rows=rows, count=self.count + 1)
 
     def at(self, time: Array, env: Array) -> Row:
-        """The rows at `time` and `env`, broadcast together. XLA reads only the fields in use."""
+        """The rows at `time` and `env`, broadcast together. XLA reads only the fields in use.
+
+        Args:
+            time: Each row's time, in any shape.
+            env: Each row's env, in a shape that broadcasts with that.
+        """
         # Two indices, because one flat offset into gigabytes of frames would overflow int32.
         index = tuple(jnp.broadcast_arrays(time % self.capacity, env))
         row = jax.tree.map(
@@ -86,7 +120,12 @@ class Ring:
         return row._replace(frame=frame)
 
     def observation(self, time: Array, env: Array) -> ArrayTree:
-        """The stacks that the actor saw, `[batch, stack, *frame]`, at a batch of indices."""
+        """The stacks that the actor saw, `[batch, stack, *frame]`, at a batch of indices.
+
+        Args:
+            time: The time of each stack's newest frame, `[batch]`.
+            env: Each stack's env, `[batch]`.
+        """
         time, env = time[:, None], env[:, None]
         if self.stack > 1:
             time -= jnp.minimum(jnp.arange(self.stack)[None, ::-1], self.at(time, env).age)

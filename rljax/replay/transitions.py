@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from chex import PRNGKey
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -12,19 +13,31 @@ from rljax.replay.ring import Ring
 
 
 class Transition(NamedTuple):
-    """Up to n steps of one episode. Its target is `reward + discount * value(next_observation)`."""
+    """Up to n steps of one episode. Its target is `reward + discount * value(next_observation)`.
+
+    Attributes:
+        observation: What the actor saw before the first step: an array, or a pytree of them.
+        action: The action that it took there, `[batch, ...]`.
+        reward: The discounted sum over the steps, `[batch]`.
+        terminated: Whether the last step terminated the episode, `[batch]`.
+        gamma: `gamma ** steps`, `[batch]`.
+        next_observation: What the actor saw after the last step.
+        weight: The weight of its loss, `[batch]`: 1, an importance weight, or 0 for a stand-in.
+        index: Its time and env in the ring, `[batch, 2]`.
+    """
 
     observation: Any
     action: Array
-    reward: Array  # discounted sum over the steps
+    reward: Array
     terminated: Array
-    gamma: Array  # gamma ** steps
+    gamma: Array
     next_observation: Any
-    weight: Array  # of its loss: 1, an importance weight, or 0 for a stand-in
-    index: Array  # type: ignore[assignment]  # [batch, 2]: its time and env
+    weight: Array
+    index: Array  # type: ignore[assignment]
 
     @property
     def discount(self) -> Array:
+        """`gamma`, or 0 where the episode terminated, `[batch]`."""
         return jnp.where(self.terminated, 0, self.gamma)
 
     def outcome(self) -> dict[str, Array]:
@@ -43,6 +56,14 @@ def transitions_at(
 
     No step was taken from an episode's final row, so another of the batch stands in for it.
     Whatever a loss computes from the batch is then computed from real experience.
+
+    Args:
+        ring: The stored steps.
+        time: The time of each transition's first row, `[batch]`.
+        env: Each transition's env, `[batch]`.
+        n_step: The most steps in a transition.
+        gamma: The discount, a scalar.
+        weight: Each transition's weight, `[batch]` or a scalar. A stand-in gets 0.
     """
     valid = (time + n_step < ring.count) & ~ring.at(time + 1, env).first
     time, env = (jnp.where(valid, x, x[valid.argmax()]) for x in (time, env))
@@ -61,8 +82,18 @@ def transitions_at(
     )
 
 
-def sample_uniform(ring: Ring, key: Array, size: int, n_step: int, gamma: ArrayLike) -> Transition:
-    """`size` transitions, with replacement. Until one is complete, every weight is 0."""
+def sample_uniform(
+    ring: Ring, key: PRNGKey, size: int, n_step: int, gamma: ArrayLike
+) -> Transition:
+    """`size` transitions, with replacement. Until one is complete, every weight is 0.
+
+    Args:
+        ring: The stored steps.
+        key: A random key.
+        size: The number of transitions.
+        n_step: The most steps in a transition.
+        gamma: The discount, a scalar.
+    """
     starts = jnp.maximum(ring.count - n_step - ring.oldest, 1)
     # The bias of the modulo is under one part in a thousand up to four million rows per env.
     time_bits, env_bits = jax.random.bits(key, (2, size), jnp.uint32)
