@@ -41,12 +41,20 @@ class Execution(Options):
 
 @dataclass(frozen=True)
 class Study:
+    """What `sweep` and `compare` return.
+
+    Attributes:
+        path: The folder that holds the trials' folders.
+        trials: Each trial's folder. With `index`, only those of that job.
+        failures: By the name of each trial that did not finish with all of its seeds, why.
+    """
+
     path: Path
     trials: list[Path]
     failures: dict[str, str]
-    """By the name of each trial that did not finish with all of its seeds, why."""
 
     def results(self) -> list[dict[str, Any]]:
+        """A tidy table with a row for each seed of each trial, as from `rljax.results`."""
         return results(self.trials)
 
 
@@ -55,20 +63,37 @@ def sweep(
     *,
     out: str | PathLike[str],
     progress: bool = True,
+    dry_run: bool = False,
+    index: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    same_code: bool = False,
     **settings: Any,
 ) -> Study:
     """Run the trials of a sweep file, or of a dict like one, each in a folder under `out`.
 
-    `settings` are `dry_run`, `index`, `workers`, `ray` and `same_code`, and any option to override.
     Finished trials are skipped, and those cut off are resumed. A failed one is listed, and stops
     no other.
+
+    Args:
+        config: The sweep file's path, or a dict with the same keys.
+        out: The folder that holds the trials' folders.
+        progress: Whether to print how the trials get on.
+        dry_run: List the trials and write their configs, but run none.
+        index: Run only this job, from 0, as in a Slurm array. `dry_run` numbers them.
+        workers: Local processes. None is one per GPU, or else per core. 0 runs trials in this one.
+        ray: The address of a Ray cluster to run on, or `auto`.
+        same_code: Vouch that the edits to your own code since the trials began make no difference.
+        **settings: Options of the run or the agent, which override those in `config`.
     """
-    execution, overrides = _split(settings)
+    execution = _execution(
+        dry_run=dry_run, index=index, workers=workers, ray=ray, same_code=same_code
+    )
     if isinstance(config, Mapping):
         values = spelled(dict(config))
     else:
         values = {"name": Path(config).stem} | read_config(user_path(config))
-    return _study([values], overrides, out, execution, print if progress else _quiet)
+    return _study([values], settings, out, execution, print if progress else _quiet)
 
 
 def compare(
@@ -78,17 +103,40 @@ def compare(
     out: str | PathLike[str],
     num_seeds: int = 5,
     progress: bool = True,
+    dry_run: bool = False,
+    index: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    same_code: bool = False,
     **settings: Any,
 ) -> Study:
-    """Train each named agent on each env, as a sweep, and write `report.html` in `out`."""
+    """Train each named agent on each env, as a sweep, and write `report.html` in `out`.
+
+    With `dry_run` or `index` there is no report.
+
+    Args:
+        agents: By the name that the report gives it, each agent's options or its name, as `"dqn"`.
+        envs: The envs, each as `train` takes it.
+        out: The folder that holds the trials' folders.
+        num_seeds: The number of seeds for each agent on each env.
+        progress: Whether to print how the trials get on.
+        dry_run: List the trials and write their configs, but run none.
+        index: Run only this job, from 0, as in a Slurm array. `dry_run` numbers them.
+        workers: Local processes. None is one per GPU, or else per core. 0 runs trials in this one.
+        ray: The address of a Ray cluster to run on, or `auto`.
+        same_code: Vouch that the edits to your own code since the trials began make no difference.
+        **settings: Options for all agents. One that an agent also sets itself is refused.
+    """
     if not isinstance(agents, Mapping) or not agents:
         raise UsageError("agents should be a dict of names and agents, as in {'dqn': rljax.DQN()}.")
-    execution, shared = _split(settings)
+    execution = _execution(
+        dry_run=dry_run, index=index, workers=workers, ray=ray, same_code=same_code
+    )
     grid = {"grid": {"env": list(envs) if isinstance(envs, list | tuple) else [envs]}}
     for name, agent in agents.items():
-        if isinstance(agent, AgentOptions) and (both := agent.given().keys() & shared.keys()):
+        if isinstance(agent, AgentOptions) and (both := agent.given().keys() & settings.keys()):
             raise UsageError(f"{min(both)} is set both on {name} and for all agents. Set only one.")
-    shared |= {"num_seeds": num_seeds, "sweep": grid}
+    shared = settings | {"num_seeds": num_seeds, "sweep": grid}
     sweeps = [shared | {"name": name, "agent": agent} for name, agent in agents.items()]
     study = _study(sweeps, {}, out, execution, print if progress else _quiet)
     if not execution.dry_run and execution.index is None:
@@ -96,11 +144,10 @@ def compare(
     return study
 
 
-def _split(settings: dict[str, Any]) -> tuple[Execution, dict[str, Any]]:
-    own = {name: settings.pop(name) for name in Execution.model_fields if name in settings}
-    if own.get("ray") and own.get("workers") is not None:
+def _execution(**given: Any) -> Execution:
+    if given["ray"] and given["workers"] is not None:
         raise UsageError("workers has no effect beside ray, whose cluster has its own.")
-    return Execution(**own), settings
+    return Execution(**given)
 
 
 def _study(
