@@ -14,7 +14,11 @@ class UsageError(ValueError):
 
 
 class TrainingError(RuntimeError):
-    """Training could not go on. What had been learned until then is saved, and is in `run`."""
+    """Training could not go on. What had been learned until then is saved.
+
+    Attributes:
+        run: The `Run` as it was when training stopped, or None if it had not begun.
+    """
 
     run: Any = None
 

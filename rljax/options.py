@@ -62,7 +62,11 @@ class Options(BaseModel):
 
     @classmethod
     def names(cls, given: Mapping[str, Any]) -> list[str]:
-        """The options that there are, which may depend on those given."""
+        """The options that there are, which may depend on those given.
+
+        Args:
+            given: The options that were set, by name.
+        """
         return list(cls.model_fields)
 
     def given(self) -> dict[str, Any]:

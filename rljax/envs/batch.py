@@ -30,6 +30,13 @@ class TimeStep(NamedTuple):
 
     The step that ends an episode shows its final observation. The next one ignores its action and
     shows a new episode's `first` observation, with no reward.
+
+    Attributes:
+        observation: What an agent sees, `[env, *frame]`. It is `Masked` if there is a mask.
+        reward: The reward, after `reward_scale` and `reward_clip`, `[env]`.
+        terminated: Whether the step terminated the episode, `[env]`.
+        truncated: Whether the step truncated it, `[env]`.
+        first: Whether the observation begins an episode, or the env is idle, `[env]`.
     """
 
     observation: ArrayTree
@@ -40,7 +47,13 @@ class TimeStep(NamedTuple):
 
 
 class Score(NamedTuple):
-    """The env's own account of a step, for reports: unshaped, and over all of a game's lives."""
+    """The env's own account of a step, for reports: unshaped, and over all of a game's lives.
+
+    Attributes:
+        observation: The observation before preprocessing, `[env, ...]`.
+        reward: The reward, neither scaled nor clipped, `[env]`.
+        over: Whether the env's own episode ended, which a lost life alone does not do, `[env]`.
+    """
 
     observation: ArrayTree
     reward: Array
@@ -48,18 +61,31 @@ class Score(NamedTuple):
 
 
 class Handle(NamedTuple):
-    """What a program threads through its env calls, which keeps them in order."""
+    """What a program threads through its env calls, which keeps them in order.
 
-    token: ArrayTree  # the back end's own
-    done: Array | np.ndarray  # whether each env will ignore its next action
-    fault: Array | np.ndarray  # each env's first, as an index of `_FAULTS`
-    noise: Any  # each env's key, if observations are noisy
+    Attributes:
+        token: The back end's own state.
+        done: Whether each env will ignore its next action, `[env]`.
+        fault: The code of each env's first fault, or 0, `[env]`. `Envs.raise_error` explains it.
+        noise: The data of each env's key, `[env, 2]`, if observations are noisy, and else None.
+    """
+
+    token: ArrayTree
+    done: Array | np.ndarray
+    fault: Array | np.ndarray
+    noise: Any
 
 
 class Envs:
-    """`recv` and `send` are traceable, and alternate after a `reset`.
+    """A batch of envs. `recv` and `send` are traceable, and alternate after a `reset`.
 
     Keep this object alive for as long as a program that calls it is running.
+
+    Args:
+        simulators: The back end's batch, which gives unshaped steps.
+        options: The options that shape the rewards.
+        preprocessing: What turns each observation into a frame.
+        seeds: Each env's seed, from which its observation noise is drawn.
     """
 
     def __init__(
@@ -74,7 +100,11 @@ class Envs:
         self._seeds = np.repeat(np.array(seeds, np.uint32), self.size // len(seeds))
 
     def reset(self, nonce: int = 0) -> Handle:
-        """Begin new episodes, from the host. The next `recv` shows their first observations."""
+        """Begin new episodes, from the host. The next `recv` shows their first observations.
+
+        Args:
+            nonce: A number that varies the observation noise, and the episodes of a JAX env.
+        """
         self.simulators.infos.clear()
         noise = None
         if self._perception.noisy:  # the set bit keeps it apart from the env's own stream
@@ -83,7 +113,11 @@ class Envs:
         return Handle(self.simulators.reset(nonce), done, fault, noise)
 
     def recv(self, handle: Handle) -> tuple[Handle, TimeStep, Score]:
-        """Wait for the envs to finish their step. One that has had a fault stays idle."""
+        """Wait for the envs to finish their step. One that has had a fault stays idle.
+
+        Args:
+            handle: The handle from `reset` or `send`.
+        """
         token, outcome = self.simulators.recv(handle.token)
         noise, keys = (
             jax.vmap(advance_key)(handle.noise) if self._perception.noisy else (None, None)
@@ -108,12 +142,21 @@ class Envs:
         )
 
     def send(self, handle: Handle, action: Array) -> Handle:
-        """Start a step with the agent's actions, and return without waiting for it."""
+        """Start a step with the agent's actions, and return without waiting for it.
+
+        Args:
+            handle: The handle from `recv`.
+            action: An action for each env, `[env, ...]`, as agents choose them.
+        """
         token = self.simulators.send(handle.token, self.spec.actions.to_env(action))
         return handle._replace(token=token)
 
     def raise_error(self, handle: Handle) -> None:
-        """Raise for what went wrong in an env while a program ran, if anything."""
+        """Raise for what went wrong in an env while a program ran, if anything.
+
+        Args:
+            handle: The handle that the program ended with.
+        """
         self.simulators.callbacks.raise_error()
         if fault := int(np.asarray(handle.fault).max()):
             shaped = fault == 2 and self._options.observation_function is not None
@@ -121,6 +164,7 @@ class Envs:
             raise EnvError(f"{culprit} returned {_FAULTS[fault]}.")
 
     def close(self) -> None:
+        """Free what the envs hold. A second call does nothing."""
         if not self._closed:
             self._closed = True
             self.simulators.close()

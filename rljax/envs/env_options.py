@@ -35,6 +35,8 @@ _NumberOrName = Annotated[Integer | str, Field(union_mode="left_to_right")]
 
 
 class EnvOptions(Options):
+    """Which env to run, and how to shape its observations, actions and rewards."""
+
     env: Annotated[Any, BeforeValidator(_env)]
     """An envpool, Gymnasium or ALE id, or module:name of a function that returns an env."""
     env_options: dict[str, JsonValue] = Field(default_factory=dict)
@@ -80,6 +82,7 @@ class EnvOptions(Options):
 
     @property
     def as_format_1(self) -> bool:
+        """Whether the run keeps the behaviour of rljax 0.1."""
         return self.config_format == 1
 
     @property
@@ -91,7 +94,8 @@ class EnvOptions(Options):
 
     @property
     def label(self) -> str:
-        """gymnax makes a pair of an env and its parameters."""
+        """The env's name in messages."""
+        # gymnax makes a pair of an env and its parameters.
         return reference(self.env[0] if isinstance(self.env, tuple) and self.env else self.env)
 
     def constructor_options(self) -> tuple[dict[str, Any], int | None]:

@@ -15,6 +15,12 @@ from rljax.errors import UsageError
 
 
 class EnvFactory:
+    """An env that has been found and checked, from which batches are opened.
+
+    Args:
+        options: Which env it is, and how to shape it.
+    """
+
     def __init__(self, options: EnvOptions) -> None:
         self.options, self.backend = options, find_backend(options)
         spec = with_subset(self.backend.spec, options.actions, self.backend.action_names)
@@ -33,6 +39,11 @@ class EnvFactory:
         return notes
 
     def check_size(self, size: int) -> None:
+        """Raise `UsageError` if the back end cannot run so many envs.
+
+        Args:
+            size: The number of envs in a batch.
+        """
         if size > self.backend.max_envs:
             raise UsageError(
                 f"{size:,} copies of {self.spec.name} are over the limit of "
@@ -40,7 +51,13 @@ class EnvFactory:
             )
 
     def open(self, seeds: Sequence[int], step_cap: int | None = None, render: bool = False) -> Envs:
-        """One env per seed. With a `step_cap` they are for evaluation, and truncate there too."""
+        """A new batch of envs.
+
+        Args:
+            seeds: A seed for each env.
+            step_cap: If given, the envs are for evaluation, and also truncate after so many steps.
+            render: Whether to make them so that they can draw pictures.
+        """
         self.check_size(len(seeds))
         simulators = self.backend.make(seeds, Use(step_cap, render))
         return Envs(simulators, self.options, self.preprocessing, seeds)

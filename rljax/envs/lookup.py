@@ -18,13 +18,21 @@ _POOLS = "envpool", "envpool-callback"
 
 
 def preset_keys(options: EnvOptions) -> tuple[str | None, str]:
-    """The env's family on envpool, such as `atari` or `box2d`, if it has one, and its id."""
+    """The env's family on envpool, such as `atari` or `box2d`, if it has one, and its id.
+
+    Args:
+        options: The options that name the env and its back end.
+    """
     pool_id = _pool_id(options)
     return (envpool_family(pool_id), pool_id) if pool_id else (None, options.label)
 
 
 def stored_name(options: EnvOptions) -> str:
-    """The env as a config names it. A process that lacks the user's id must not take envpool's."""
+    """The env as a config names it. A process that lacks the user's id must not take envpool's.
+
+    Args:
+        options: The options that name the env and its back end.
+    """
     env = options.env
     by_choice = options.backend == "auto" and _is_id(env)
     if by_choice and not _pool_id(options) and env in envpool_ids():

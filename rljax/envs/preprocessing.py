@@ -21,7 +21,12 @@ _LUMA = 0.299, 0.587, 0.114  # ITU-R BT.601, as in the ALE and OpenCV
 
 
 class Preprocessing:
-    """Checks the options against `spec.raw`. Its own `spec` describes the result."""
+    """Checks the options against `spec.raw`. Its own `spec` describes the result.
+
+    Args:
+        options: The crop, grey, noise, function and frame stack to apply.
+        spec: The env as its back end describes it.
+    """
 
     def __init__(self, options: EnvOptions, spec: EnvSpec) -> None:
         self._options, self._raw = options, spec.raw
@@ -37,12 +42,19 @@ class Preprocessing:
 
     @property
     def noisy(self) -> bool:
+        """Whether observations get noise, and so need a key."""
         return self._options.observation_noise > 0
 
     def __call__(
         self, observation: Any, mask: Array | None, key: PRNGKey | None = None
     ) -> ArrayTree:
-        """One env's frame. `mask` is that from its info. Without a `key` there is no noise."""
+        """One env's frame.
+
+        Args:
+            observation: That env's observation, in the structure and shapes of `spec.raw`.
+            mask: The mask from its info, or None if that has none.
+            key: A random key. Without one there is no noise.
+        """
         leaves, structure = jax.tree.flatten(observation)
         seen = []
         for index, ((path, field), x) in enumerate(zip(fields(self._raw), leaves, strict=True)):

@@ -22,13 +22,21 @@ MASK_KEYS = (
 
 @dataclass(frozen=True)
 class Field:
-    """One array of a frame."""
+    """One array of a frame.
+
+    Attributes:
+        shape: Its shape, without an axis of envs.
+        dtype: The dtype in which it is stored.
+        scale: The largest value, if it holds bytes.
+        counts: For each int32, the number of categories that it is one of.
+        starts: For each int32, the first of those categories.
+    """
 
     shape: tuple[int, ...]
     dtype: Literal["float32", "uint8", "int32"]
-    scale: float = 1.0  # the largest value of bytes
-    counts: tuple[int, ...] = ()  # of each int32, which is one of so many categories
-    starts: tuple[int, ...] = ()  # and the first of them
+    scale: float = 1.0
+    counts: tuple[int, ...] = ()
+    starts: tuple[int, ...] = ()
 
     def __str__(self) -> str:
         if self.counts:
@@ -63,30 +71,49 @@ Frame = TypeAliasType("Frame", "Field | dict[str, Frame] | tuple[Frame, ...] | N
 
 @dataclass(frozen=True)
 class EnvSpec:
-    """An env's frames and actions. An agent observes the last `stack` frames."""
+    """An env's frames and actions. An agent observes the last `stack` frames.
+
+    Attributes:
+        name: The env's name in messages.
+        raw: The fields of an observation, as the env gives it.
+        frame: The fields of a frame, as the agent sees it.
+        actions: The kind of action, with its sizes or bounds.
+        mask: Where the env lists its legal actions, or None if no mask is obeyed.
+        stack: The number of successive frames in an observation.
+        mask_key: The mask's key or method, which is one of `MASK_KEYS`.
+    """
 
     name: str
-    raw: Frame  # as the env gives it
-    frame: Frame  # as the agent sees it
+    raw: Frame
+    frame: Frame
     actions: Actions
-    mask: Literal["observation", "info"] | None = None  # where the env lists its legal actions
+    mask: Literal["observation", "info"] | None = None
     stack: int = 1
-    mask_key: str = MASK_KEY  # and under which of `MASK_KEYS`
+    mask_key: str = MASK_KEY
 
     @property
     def mask_place(self) -> str:
+        """Where the mask is, in words for a message."""
         key = self.mask_key
         return f"its method {key}" if key.endswith("()") else f"{key} in the {self.mask}"
 
     def frames(self, *batch: int) -> ArrayTree:
-        """Zeros in the shapes and dtypes of what the loop stores of each step."""
+        """Zeros in the shapes and dtypes of what the loop stores of each step.
+
+        Args:
+            *batch: The lengths of the leading axes.
+        """
         seen = jax.tree.map(lambda field: jnp.zeros(batch + field.shape, field.dtype), self.frame)
         if self.mask is None or isinstance(self.actions, ContinuousActions):
             return seen
         return Masked(seen, jnp.ones((*batch, self.actions.count), bool))
 
     def observations(self, batch: int) -> ArrayTree:
-        """The same for a batch of stacks."""
+        """The same as `frames` for a batch of stacks, `[batch, stack, *frame]`.
+
+        Args:
+            batch: The number of stacks.
+        """
         return self.frames(batch, self.stack)
 
 

@@ -24,27 +24,38 @@ _MOST_ENVS = 32  # per seed, unless the user says otherwise
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Arrays are `[seeds, episodes]`, and statistics are over all of them."""
+    """The episodes that were played. Arrays are `[seeds, episodes]`, and statistics are over all.
 
-    returns: np.ndarray  # the env's raw rewards, summed
-    discounted_returns: np.ndarray  # the same rewards, discounted by the agent's gamma
+    Attributes:
+        returns: The env's raw rewards, summed.
+        discounted_returns: The same rewards, discounted by the agent's gamma.
+        lengths: The agent's steps in the episode.
+        capped: Whether the episode reached the step cap.
+    """
+
+    returns: np.ndarray
+    discounted_returns: np.ndarray
     lengths: np.ndarray
-    capped: np.ndarray  # whether the episode reached the step cap
+    capped: np.ndarray
 
     @property
     def mean(self) -> float:
+        """The mean return."""
         return float(self.returns.mean())
 
     @property
     def std(self) -> float:
+        """The standard deviation of the returns."""
         return float(self.returns.std())
 
     @property
     def min(self) -> float:
+        """The lowest return."""
         return float(self.returns.min())
 
     @property
     def max(self) -> float:
+        """The highest return."""
         return float(self.returns.max())
 
     def per_seed(self) -> list[dict[str, float]]:

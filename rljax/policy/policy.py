@@ -34,6 +34,14 @@ class Policy:
 
     Its actions are greedy, unless it comes from `sampling`.
     Where the env lists its legal actions in `info`, each method needs that `action_mask`.
+
+    Get one from `Run.policy` or `load_policy`.
+
+    Args:
+        spec: The env's frames and actions.
+        weights: One seed's weights.
+        perceive: The function from stacks of the env's frames, and a mask, to what the agent sees.
+        actor: What chooses actions from that.
     """
 
     def __init__(
@@ -52,14 +60,23 @@ class Policy:
         self._run = jax.jit(run)
 
     def sampling(self, seed: int = 0) -> "Policy":
-        """A stochastic policy that draws its actions, as it does in training and evaluation."""
+        """A stochastic policy that draws its actions, as it does in training and evaluation.
+
+        Args:
+            seed: The same one draws the same actions.
+        """
         self._actor.check_samples()
         other = copy(self)
         other._random = np.random.default_rng(seed)
         return other
 
     def __call__(self, observations: Any, action_mask: ArrayLike | None = None) -> np.ndarray:
-        """Actions, in the env's own units. With a frame stack, pass whole stacks."""
+        """Actions, in the env's own units.
+
+        Args:
+            observations: A batch, as the env gives them. With a frame stack, pass whole stacks.
+            action_mask: The legal actions from `info`, `[batch, actions]`, or True to allow all.
+        """
         if self._actor.memory_size:
             raise UsageError(
                 "A recurrent policy needs its state: "
@@ -76,7 +93,11 @@ class Policy:
     ) -> tuple[np.ndarray, PolicyState]:
         """Actions, and the state to pass next time, which stacks frames and remembers.
 
-        Without `state` every episode starts afresh, and with it those that are `first`, `[batch]`.
+        Args:
+            observations: A batch of single frames or of whole stacks, as the env gives them.
+            state: What the last `step` returned. Without it every episode starts afresh.
+            first: Which observations begin an episode, `[batch]`. None is none of them.
+            action_mask: The legal actions from `info`, `[batch, actions]`, or True to allow all.
         """
         actions, _, state = self._apply(observations, state, first, action_mask)
         return actions, state
@@ -88,7 +109,14 @@ class Policy:
         first: ArrayLike | None = None,
         action_mask: ArrayLike | None = None,
     ) -> np.ndarray:
-        """The state values that the agent has learned, `[batch]`."""
+        """The state values that the agent has learned, `[batch]`.
+
+        Args:
+            observations: A batch of single frames or of whole stacks, as the env gives them.
+            state: What the last `step` returned. Without it every episode starts afresh.
+            first: Which observations begin an episode, `[batch]`. None is none of them.
+            action_mask: The legal actions from `info`, `[batch, actions]`, or True to allow all.
+        """
         return self._apply(observations, state, first, action_mask)[1]
 
     def _apply(
@@ -168,6 +196,12 @@ def load_policy(
 
     A part of your own is stored as a program, which not every release of jax can read. Then pass
     the part here, or its `module:name`.
+
+    Args:
+        path: The policy file, from a run's folder or from `Run.export`.
+        agent: The options of your own agent.
+        network: The network that the run was given.
+        observation_function: The observation function that it was given.
     """
     path = user_path(path)
     file = PolicyFile.read(path)

@@ -30,7 +30,9 @@ Folders = str | PathLike[str] | Iterable[str | PathLike[str]]
 def results(folders: Folders, *, same_code: bool = False) -> list[dict[str, Any]]:
     """A tidy table, with a row for each seed of each run in or under `folders`.
 
-    `same_code` is as in `report`.
+    Args:
+        folders: A folder or several, each a run or with runs somewhere under it.
+        same_code: Take parts of one name for the same, even if they were edited between the runs.
     """
     return tidy(read_groups(folders, same_code))
 

@@ -58,9 +58,15 @@ def report(
 ) -> Path:
     """Write a page on the runs in or under `folders`, and return its path.
 
-    For `formats` among pdf, png, csv, md and tex, the figures or tables also go into a folder
-    beside the page, named as it is without `.html`. `same_code` takes parts of one name for the
-    same, even if they were edited between the runs.
+    With `formats`, the figures or tables also go into a folder beside the page, named as it is
+    without `.html`.
+
+    Args:
+        folders: A folder or several, each a run or with runs somewhere under it.
+        out: The page's path, which ends in `.html`.
+        formats: Any of pdf and png for the figures, and of csv, md and tex for the tables.
+        progress: Whether to print an overview and the path.
+        same_code: Take parts of one name for the same, even if they were edited between the runs.
     """
     path, formats = user_path(out), [formats] if isinstance(formats, str) else formats
     for name in formats:

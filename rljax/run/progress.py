@@ -15,17 +15,23 @@ from rljax.run.logs.metrics import Episode
 
 @dataclass
 class Progress:
-    """A run at a logging step. Lists without other mention have an entry for each seed."""
+    """A run at a logging step. Lists without other mention have an entry for each seed.
+
+    Attributes:
+        step: The env steps that each seed has taken.
+        episodes: The training episodes of all seeds that ended since the last call.
+        metrics: The rows that are about to be written.
+        scores: What the best weights are chosen by. None where there is no new score.
+        state: The loop's state. Its arrays have a leading axis of seeds, and are gone after the
+            call. Copy what you keep.
+        stopped: Whether a callback has called `stop`.
+    """
 
     step: int
     episodes: list[Episode] = field(repr=False)
-    """The training episodes of all seeds that ended since the last call."""
     metrics: list[dict[str, Any]]
-    """The rows that are about to be written."""
     scores: list[float | None]
-    """What the best weights are chosen by. None where there is no new score."""
     state: LoopState = field(repr=False)
-    """Its arrays have a leading axis of seeds, and are gone after the call. Copy what you keep."""
     stopped: bool = False
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -37,7 +43,11 @@ class Progress:
         super().__setattr__(name, value)
 
     def log(self, **values: ArrayLike) -> None:
-        """Add to this step's rows: one number, or one for each seed."""
+        """Add metrics to this step's rows.
+
+        Args:
+            **values: By a name that is not yet logged, one number, or one for each seed.
+        """
         for name, value in values.items():
             if name in self.metrics[0] or name.startswith("eval_"):
                 raise UsageError(f"A metric called {name} is already logged. Rename yours.")

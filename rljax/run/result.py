@@ -44,18 +44,33 @@ class _EvaluateArguments(Options):
 
 @dataclass(frozen=True)
 class Run:
-    config: dict[str, Any] = field(repr=False)  # as in config.yaml
+    """A trained run, as `train`, `resume` and `load` return it.
+
+    Attributes:
+        config: Its settings, as in `config.yaml`.
+        spec: The env's frames and actions.
+        weights: The last weights. Each array has a leading axis of seeds.
+        best_weights: The same for each seed's weights with the highest score.
+        metrics: The rows of `metrics.jsonl`.
+        episodes: The rows of `episodes.jsonl`.
+        summary: Its outcome, as in `summary.json`.
+        path: Its folder, or None if it has none.
+        parts: Objects to use in place of what `config` names.
+    """
+
+    config: dict[str, Any] = field(repr=False)
     spec: EnvSpec = field(repr=False)
-    weights: dict[str, Any] = field(repr=False)  # the last; each array has a leading axis of seeds
+    weights: dict[str, Any] = field(repr=False)
     best_weights: dict[str, Any] = field(repr=False)
-    metrics: list[dict[str, Any]] = field(repr=False)  # the rows of metrics.jsonl
-    episodes: list[dict[str, Any]] = field(repr=False)  # and of episodes.jsonl
+    metrics: list[dict[str, Any]] = field(repr=False)
+    episodes: list[dict[str, Any]] = field(repr=False)
     summary: dict[str, Any]
     path: Path | None
-    parts: dict[str, Any] = field(repr=False)  # objects to use in place of what `config` names
+    parts: dict[str, Any] = field(repr=False)
 
     @property
     def params(self) -> Any:
+        """The networks' parameters among the last `weights`."""
         return self.weights["params"]
 
     def evaluate(
@@ -68,10 +83,15 @@ class Run:
         seed: int = 0,
         greedy: bool | None = None,
     ) -> Evaluation:
-        """Play `episodes` with each seed's agent, on `num_envs` fresh envs per seed.
+        """Play episodes with each seed's agent, on fresh envs.
 
-        Episodes are cut off after `max_steps`, by default the run's `eval_max_steps`. The same
-        `seed` plays the same episodes. `greedy` is by default the run's `eval_greedy`.
+        Args:
+            episodes: The number of episodes for each seed.
+            which: The `last` weights or the `best`.
+            max_steps: The steps after which an episode is cut off. None is `eval_max_steps`.
+            num_envs: The envs for each seed. None chooses up to 32, or takes a vector env's own.
+            seed: The same one plays the same episodes.
+            greedy: Whether to take the best actions, or to draw them. None is `eval_greedy`.
         """
         given = self._arguments(episodes, max_steps, num_envs, seed, greedy)
         weights, (_, actor) = self.chosen(which), self._functions
@@ -95,7 +115,16 @@ class Run:
         seed: int = 0,
         greedy: bool | None = None,
     ) -> None:
-        """Film one episode of the seed at position `index`, as MP4."""
+        """Film one episode of one seed's agent.
+
+        Args:
+            path: The MP4 file to write.
+            index: The seed's position among the run's seeds.
+            which: The `last` weights or the `best`.
+            max_steps: The steps after which the episode is cut off. None is `eval_max_steps`.
+            seed: The same one plays the same episode.
+            greedy: Whether to take the best actions, or to draw them. None is `eval_greedy`.
+        """
         given, weights = (
             self._arguments(1, max_steps, None, seed, greedy),
             self.chosen(which, index),
@@ -112,11 +141,22 @@ class Run:
             raise UsageError(f"{self.spec.name} draws nothing, and shows no pictures to film.")
 
     def policy(self, index: int = 0, which: Which = "last") -> Policy:
-        """The greedy policy of the seed at position `index`, with its `last` or `best` weights."""
+        """One seed's greedy policy.
+
+        Args:
+            index: The seed's position among the run's seeds.
+            which: The `last` weights or the `best`.
+        """
         return Policy(self.spec, self.chosen(which, index), *self._functions)
 
     def export(self, path: str | PathLike[str], index: int = 0, which: Which = "last") -> None:
-        """Write that policy as one file for `load_policy`, made afresh if its parts import."""
+        """Write one seed's policy as a file for `load_policy`, made afresh if its parts import.
+
+        Args:
+            path: The file to write.
+            index: The seed's position among the run's seeds.
+            which: The `last` weights or the `best`.
+        """
         weights = self.chosen(which, index)
         try:
             file = Exporter(self.spec, self._rebuilt())(self.config, weights)
@@ -128,7 +168,12 @@ class Run:
             file.write(user_path(path))
 
     def chosen(self, which: Which, index: int | None = None) -> Any:
-        """The `last` or `best` weights, of all seeds or of the one at `index`."""
+        """The weights of all seeds, or of one.
+
+        Args:
+            which: The `last` weights or the `best`.
+            index: The seed's position among the run's seeds. None keeps the axis of seeds.
+        """
         if which not in ("last", "best"):
             raise UsageError(f"Bad which {which!r}: should be 'last' or 'best'.")
         weights, seeds = self.weights if which == "last" else self.best_weights, self._run.num_seeds
@@ -194,7 +239,14 @@ def load(
     """Read a run as its newest checkpoint has it. This imports nothing that its config names.
 
     `evaluate` imports the env and the observation function. Pass here any part that has no
-    importable name. Of `agent`, only the class is used.
+    importable name.
+
+    Args:
+        path: The run's folder.
+        agent: The options of your own agent. Only their class is used.
+        network: The network that the run was given.
+        env: The env that it was given.
+        observation_function: The observation function that it was given.
     """
     folder = RunFolder(path)
     checkpoint = folder.checkpoints.newest("weights/")

@@ -12,7 +12,12 @@ from rljax.trees import fitted
 
 
 def warm_weights(run: RunOptions, like: Any) -> Any:
-    """Each seed's weights, shaped as in `like`, or None. The other run's seeds take turns."""
+    """Each seed's weights, or None without a warm start. The other run's seeds take turns.
+
+    Args:
+        run: The new run's options, whose `warm_start` names the other run.
+        like: The new run's weights, whose names and shapes the other's must have.
+    """
     if run.warm_start is None:
         if run.warm_start_from != "last":
             raise UsageError("warm_start_from has no effect without warm_start.")
