@@ -6,10 +6,10 @@ from collections.abc import Sequence, Sized
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 import jax
 import numpy as np
+from chex import ArrayTree
 from jax.stages import Compiled
 from numpy.typing import ArrayLike
 
@@ -113,7 +113,9 @@ class Evaluator:
     def _loop(self) -> EvaluationLoop:
         return self._make_loop(self._stack.enter_context(closing(self._open())))
 
-    def __call__(self, weights: Any, interruptions: Sized = (), step: int = 0) -> Evaluation | None:
+    def __call__(
+        self, weights: ArrayTree, interruptions: Sized = (), step: int = 0
+    ) -> Evaluation | None:
         """Play fresh episodes. Gives up, and returns None, once there are `interruptions`."""
         envs = self._loop.envs
         state = self._loop.init(envs.reset(step))

@@ -4,6 +4,8 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from chex import ArrayTree
+
 from rljax.envs import EnvSpec
 from rljax.policy.policy_file import Functions, PolicyFile, own_parts
 from rljax.policy.stablehlo import Programs
@@ -16,12 +18,12 @@ class Exporter:
         self.spec, self._functions = spec, functions
         self._made: list[Programs | None] = []
 
-    def __call__(self, config: Mapping[str, Any], weights: Any) -> PolicyFile:
+    def __call__(self, config: Mapping[str, Any], weights: ArrayTree) -> PolicyFile:
         if not self._made:
             self._made.append(self._programs(weights) if own_parts(config) else None)
         return PolicyFile(dict(config), self.spec, weights, self._made[0])
 
-    def _programs(self, weights: Any) -> Programs | None:
+    def _programs(self, weights: ArrayTree) -> Programs | None:
         try:
             return Programs.of(self.spec, weights, *self._functions)
         except Exception as error:  # a callback in the network, say, which must not end the run

@@ -14,6 +14,8 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
+from chex import ArrayTree
+from jax import Array
 from pydantic import TypeAdapter
 
 from rljax.agents import AgentOptions
@@ -30,7 +32,8 @@ FORMAT = 2
 ACTING_PARTS = "agent", "network", "observation_function"
 _NOT_HANDED_OVER = "env_options", "name", "wandb", "warm_start", "loss", "optimizer"
 
-Functions = tuple[Callable[[Any, Any], Any], Actor]  # to perceive and to act
+Perceive = Callable[[ArrayTree, Array | None], ArrayTree]
+Functions = tuple[Perceive, Actor]
 
 
 def spec_to_data(spec: EnvSpec) -> dict[str, Any]:
@@ -41,7 +44,7 @@ def spec_from_data(data: dict[str, Any]) -> EnvSpec:
     return TypeAdapter(EnvSpec).validate_python(data)
 
 
-def preprocessor(preprocessing: Preprocessing) -> Callable[[Any, Any], Any]:
+def preprocessor(preprocessing: Preprocessing) -> Perceive:
     """(stacks as the env gives them, mask from its info) -> the stacks that the agent sees."""
     return jax.vmap(jax.vmap(preprocessing, (0, None)))
 
@@ -52,7 +55,7 @@ def own_parts(config: Mapping[str, Any]) -> list[str]:
     return [role for role in ACTING_PARTS if not built_in.get(role, config.get(role) is None)]
 
 
-def rebuilt(values: Mapping[str, Any], spec: EnvSpec, weights: Any, axes: int) -> Functions:
+def rebuilt(values: Mapping[str, Any], spec: EnvSpec, weights: ArrayTree, axes: int) -> Functions:
     """From a config without the loss and the optimiser, which acting need not import.
 
     `weights` have so many leading `axes` of seeds, and the functions take one seed's.

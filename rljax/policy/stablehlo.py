@@ -10,8 +10,10 @@ from typing import Any, Self
 
 import jax
 import numpy as np
-from jax import export
+from chex import ArrayTree, PRNGKey
+from jax import Array, export
 from jax.custom_batching import sequential_vmap
+from jax.typing import DTypeLike
 
 from rljax.envs import ContinuousActions, EnvSpec
 from rljax.loop import Actor
@@ -29,19 +31,21 @@ class Programs:
     memory_size: int
 
     @classmethod
-    def of(cls, spec: EnvSpec, weights: Any, perceive: Callable, actor: Actor) -> Self:
+    def of(cls, spec: EnvSpec, weights: ArrayTree, perceive: Callable, actor: Actor) -> Self:
         """For a batch of any size. `weights` are one seed's."""
         (size,) = export.symbolic_shape("batch")
 
-        def batch(dtype: Any, *shape: int) -> jax.ShapeDtypeStruct:
+        def batch(dtype: DTypeLike, *shape: int) -> jax.ShapeDtypeStruct:
             return jax.ShapeDtypeStruct((size, *shape), dtype)
 
         seen = jax.eval_shape(lambda: spec.observations(1))
 
-        def perceive_leaves(raw: list, mask: Any) -> list:
+        def perceive_leaves(raw: list, mask: Array | None) -> list:
             return jax.tree.leaves(perceive(_like(spec.raw, raw), mask))
 
-        def act_once(arrays: dict, memory: Any, leaves: list, first: Any, key: Any = None) -> tuple:
+        def act_once(
+            arrays: dict, memory: Array, leaves: list, first: Array, key: Array | None = None
+        ) -> tuple:
             # One sample at a time, so that no network has to cope with a batch of unknown size.
             memory, leaves, first = jax.tree.map(lambda x: x[None], (memory, leaves, first))
             key = None if key is None else jax.random.wrap_key_data(key, impl=_KEYS)
@@ -82,13 +86,15 @@ class Programs:
     def texts(self) -> dict[str, bytes]:
         return {name: bytes(exported.serialize()) for name, exported in self.exports.items()}
 
-    def perceive(self, stacks: Any, mask: Any) -> Any:
+    def perceive(self, stacks: ArrayTree, mask: Array | None) -> ArrayTree:
         leaves = self.exports["perceive"].call(jax.tree.leaves(stacks), mask)
         return _like(jax.eval_shape(lambda: self.spec.observations(1)), leaves)
 
     @property
     def actor(self) -> Actor:
-        def act(weights: Any, memory: Any, stacks: Any, first: Any, key: Any) -> tuple:
+        def act(
+            weights: ArrayTree, memory: Array, stacks: ArrayTree, first: Array, key: PRNGKey | None
+        ) -> tuple:
             inputs = [named(weights), memory, jax.tree.leaves(stacks), first]
             if key is not None:
                 inputs.append(jax.random.bits(key, (len(first), 2), np.uint32))

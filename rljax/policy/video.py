@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from chex import ArrayTree
+from jax import Array
 
-from rljax.envs import Envs, Field
+from rljax.envs import Envs, Field, Handle
 from rljax.errors import UsageError
 from rljax.files import refusing_unwritable
 from rljax.loop import Actor
@@ -22,22 +24,29 @@ _FRAMES_PER_SECOND = 30
 
 class Moment(NamedTuple):
     picture: np.ndarray | None  # the env's own drawing, or else its observation if that is one
-    seen: Any  # the agent's stack
+    seen: ArrayTree  # the agent's stack
 
 
 def play(
-    envs: Envs, actor: Actor, weights: Any, sampling_seed: int | None = None
+    envs: Envs, actor: Actor, weights: ArrayTree, sampling_seed: int | None = None
 ) -> Iterator[Moment]:
     """The first env's first episode, which without a seed is greedy."""
 
     @jax.jit
-    def observe(handle: Any, stacks: FrameStack) -> tuple:
+    def observe(handle: Handle, stacks: FrameStack) -> tuple:
         handle, timestep, score = envs.recv(handle)
         stacks = stacks.push(timestep.observation, timestep.first)
         return handle, stacks, timestep.first, score
 
     @jax.jit
-    def act(handle: Any, weights: Any, memory: Any, frames: Any, first: Any, step: Any) -> tuple:
+    def act(
+        handle: Handle,
+        weights: ArrayTree,
+        memory: Array,
+        frames: ArrayTree,
+        first: Array,
+        step: Array,
+    ) -> tuple:
         key = None
         if sampling_seed is not None:
             key = jax.random.fold_in(jax.random.key(sampling_seed), step)

@@ -3,11 +3,12 @@
 import math
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
@@ -62,7 +63,7 @@ def _styles(names: Sequence[str]) -> dict[str, dict[str, Any]]:
     }
 
 
-def _bars(axes: Any, estimates: Sequence[Estimate], colours: Sequence[Any]) -> None:
+def _bars(axes: Axes, estimates: Sequence[Estimate], colours: Sequence[Any]) -> None:
     value, low, high = np.array(estimates, float).T
     places, axes.use_sticky_edges = np.arange(len(value)), False
     axes.barh(
@@ -78,7 +79,7 @@ def _bars(axes: Any, estimates: Sequence[Estimate], colours: Sequence[Any]) -> N
     axes.xaxis.set_major_locator(MaxNLocator(4))
 
 
-def _wrapped(names: Any) -> list[str]:
+def _wrapped(names: Iterable[str]) -> list[str]:
     return [textwrap.fill(name, 60) for name in names]
 
 
@@ -110,7 +111,7 @@ def _improvement(analysis: Analysis, styles: dict) -> Drawn:
     return Drawn("Probability of improvement", "", figure)
 
 
-def _band(axes: Any, places: np.ndarray, estimate: Estimate, style: Mapping[str, Any]) -> None:
+def _band(axes: Axes, places: np.ndarray, estimate: Estimate, style: Mapping[str, Any]) -> None:
     axes.plot(places, estimate.value, linewidth=1.3, marker="o" * (len(places) == 1), **style)
     axes.fill_between(
         places, estimate.low, estimate.high, color=style["color"], alpha=0.2, linewidth=0

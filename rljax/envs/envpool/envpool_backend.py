@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from rljax.envs.action_names import known_names
-from rljax.envs.env_options import EnvOptions
+from rljax.envs.env_options import BackendName, EnvOptions
 from rljax.envs.envpool import atari
 from rljax.envs.envpool.pool_options import checked_options
 from rljax.envs.envpool.pools import PoolHost, XlaPool, xla_calls_work
@@ -100,7 +100,7 @@ def envpool_backend(env_id: str, options: EnvOptions) -> Backend:
     if config.max_episode_steps < NO_LIMIT:
         origin = "the Atari protocol" if is_atari else "envpool"
         own_limit = TimeLimit(config.max_episode_steps, "max_episode_steps" if limit else origin)
-    name: Any = "envpool" if in_xla(Use()) else "envpool-callback"
+    name: BackendName = "envpool" if in_xla(Use()) else "envpool-callback"
     backend = Backend(spec, name, make, own_limit, partial(known_names, env_id), info_keys)
     if not is_atari:
         return backend

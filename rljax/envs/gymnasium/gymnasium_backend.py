@@ -13,7 +13,7 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 from rljax.envs.action_names import known_names, own_names, with_subset
 from rljax.envs.action_spaces import ContinuousActions
 from rljax.envs.constructor import Constructor
-from rljax.envs.env_options import EnvOptions
+from rljax.envs.env_options import BackendName, EnvOptions
 from rljax.envs.gymnasium import random_play, replies, vector, wrapper_state, wrappers
 from rljax.envs.gymnasium.global_random import seeded
 from rljax.envs.gymnasium.group import Group
@@ -57,7 +57,7 @@ def gymnasium_backend(example: Any, constructor: Constructor, options: EnvOption
             "reusable": not constructor.ready,
         }
         return replace(backend, notes=notes * (maker.slots_per_env - 1), **shape)
-    name: Any = "gymnasium-async" if maker.workers else "gymnasium"
+    name: BackendName = "gymnasium-async" if maker.workers else "gymnasium"
     return replace(
         backend, name=name, problems=partial(random_play.problems, maker.make_one, timed)
     )

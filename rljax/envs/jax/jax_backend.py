@@ -11,7 +11,7 @@ from rljax.envs.action_spaces import ContinuousActions
 from rljax.envs.constructor import Constructor
 from rljax.envs.env_options import EnvOptions
 from rljax.envs.infos import refuse_missing
-from rljax.envs.interface import Backend
+from rljax.envs.interface import Backend, Use
 from rljax.envs.jax.batched import JaxEnvs
 from rljax.envs.jax.single import JaxEnv
 from rljax.envs.jax.time_limit import parameters, with_parameters
@@ -45,7 +45,7 @@ def jax_backend(made: Any, constructor: Constructor, options: EnvOptions) -> Bac
         _refuse_mask_elsewhere(name, inner, info, options.mask_keys)
     refuse_missing(name, options.log_info, list(info))
 
-    def make(seeds: Any, use: Any) -> JaxEnvs:
+    def make(seeds: Sequence[int], use: Use) -> JaxEnvs:
         limit = use.limit(env.limit and env.limit.steps, options.action_repeat)
         logged = () if use.evaluating else options.log_info
         return JaxEnvs(env, spec, seeds, limit, options.action_repeat, logged)
