@@ -19,7 +19,9 @@ EXAMPLES = [
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_each_example_runs(code, tmp_path, monkeypatch):
+def test_each_example_runs(code, tmp_path, monkeypatch, request):
+    if re.search(r"total_steps=\d\d+_000", code):
+        request.getfixturevalue("optimised")
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "example"}
     exec(code, names)
