@@ -3,46 +3,15 @@
 from functools import partial
 from typing import Any
 
-import gymnasium
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
-import numpy as np
 from flax import struct
 from gymnasium import spaces
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorWrapper
 
 from rljax.envs import EnvFactory, EnvOptions
-
-
-class Rule:
-    """`begin(coin)` gives a state, and `move(state, action)` a state, a reward and the two flags.
-
-    `coin` is uniform in [0, 1). Both work on NumPy's numbers and on JAX's.
-    """
-
-    observation_space = spaces.Box(-np.inf, np.inf, (1,))
-    action_space = spaces.Discrete(2)
-
-    def show(self, state):
-        return state * np.ones(1, np.float32)
-
-    def tell(self, state):
-        return {}
-
-
-class Host(gymnasium.Env):
-    def __init__(self, rule):
-        self.rule = rule
-        self.observation_space, self.action_space = rule.observation_space, rule.action_space
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        self.state = self.rule.begin(np.float32(self.np_random.random()))
-        return self.rule.show(self.state), self.rule.tell(self.state)
-
-    def step(self, action):
-        self.state, *outcome = self.rule.move(self.state, action)
-        return self.rule.show(self.state), *outcome, self.rule.tell(self.state)
+from tests.envs.worker_envs import Host, Rule
 
 
 class Device:
@@ -98,19 +67,26 @@ class Gymnax:
         return jnp.where(done, 0, observation), jnp.where(done, 0, time), reward, done, info
 
 
+class Glance(nn.Module):
+    """Sees four pixels, for tests of pictures that need no convolution compiled."""
+
+    def __call__(self, pictures):
+        return pictures.reshape(len(pictures), -1)[:, :4] / 255
+
+
 def _vector(kind, mode, rule, size):
     spawned = {"context": "spawn"} if kind is AsyncVectorEnv else {}
     envs = kind([partial(Host, rule)] * size, autoreset_mode=mode, **spawned)
     return envs if kind is AsyncVectorEnv else VectorWrapper(envs)
 
 
-def hosted(backend, rule, size=4) -> dict[str, Any]:
+def hosted(backend, rule: Rule, size=4, workers=1) -> dict[str, Any]:
     """The settings that put `rule` on a back end. A vector env has `size` envs."""
     if backend == "jax":
         return {"env": Device(rule)}
     if backend.startswith("gymnasium"):
-        workers = {"num_workers": 2} if backend == "gymnasium-async" else {}
-        return {"env": partial(Host, rule), "backend": backend, **workers}
+        apart = {"num_workers": workers} if backend == "gymnasium-async" else {}
+        return {"env": partial(Host, rule), "backend": backend, **apart}
     if backend == "sync":
         return {"env": SyncVectorEnv([partial(Host, rule)] * size, autoreset_mode="SameStep")}
     kind, _, mode = backend.rpartition("-")

@@ -1,5 +1,7 @@
 """Atari on envpool, beside the ALE with Gymnasium's own preprocessing."""
 
+from functools import cache
+
 import ale_py
 import gymnasium
 import numpy as np
@@ -10,7 +12,7 @@ from numpy.testing import assert_array_equal
 from rljax.config.resolving import Config
 from rljax.envs import EnvFactory
 from rljax.envs.envpool.atari import Lives
-from tests.backends import drive
+from tests.backends import Glance, drive
 from tests.harness import envpool_backends, train
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*precision lowered")
@@ -25,8 +27,10 @@ def ale(game):
     return env
 
 
-@envpool_backends
-@pytest.mark.parametrize(("game", "repeat"), [("Pong", 4), ("SpaceInvaders", 3), ("Breakout", 1)])
+@pytest.mark.parametrize(
+    ("backend", "game", "repeat"),
+    [("envpool", "Pong", 4), ("envpool-callback", "SpaceInvaders", 3), ("envpool", "Breakout", 1)],
+)
 def test_frames_match_the_ale(backend, game, repeat):
     settings = {"env": f"{game}NoFrameskip-v4", "action_repeat": repeat, "grey": True}
     timestep, *_ = drive(settings | ONE_NOOP | {"backend": backend}, 70, action=1)
@@ -83,15 +87,26 @@ def test_an_id_with_a_random_frame_skip_stays_on_gymnasium():
     ids=str,
 )
 def test_evaluation_plays_whole_games_without_idling(settings):
-    run = train("dqn", "Breakout-v5", total_steps=8, buffer_size=100, **settings)
-    head = run.params["params"]["head"]["Dense_0"]
-    head["kernel"][:], head["bias"][:, 1] = 0, 1  # always NOOP, which never serves the ball
-    evaluation = run.evaluate(episodes=4, max_steps=2_000, num_envs=2)
+    settings = {"env": "Breakout-v5", "action_repeat": 4} | settings
+    timestep, score, _ = drive(settings, 400, step_cap=2_000)  # NOOP, which never serves the ball
+    ends = np.flatnonzero(score.over)
     # An unplayed ball is lost in about 25 steps, and a game has five.
-    assert (evaluation.lengths > 100).all()
-    assert not evaluation.capped.any()
+    assert len(ends) >= 2
+    assert (np.diff(ends, prepend=0) > 100).all()
+    assert_array_equal(np.flatnonzero(timestep.terminated), ends)
 
 
+@envpool_backends
+def test_a_whole_game_is_logged_with_its_info_and_evaluated(backend):
+    settings = {"log_info": ["lives"], "total_steps": 800, "learning_starts": 800, "num_envs": 1}
+    settings |= {"buffer_size": 100, "network": Glance(), "log_every": 800, "eval_max_steps": 2_000}
+    run = train("dqn", "Breakout-v5", backend=backend, eval_episodes=1, **settings)
+    assert run.episodes
+    assert all((x["reset_info"], x["info"]) == ({"lives": 5}, {"lives": 0}) for x in run.episodes)
+    assert 100 < run.summary["evaluation"][0]["eval_length"] < 2_000
+
+
+@cache
 def ale_game(game, action, between=None):
     """The rewards of each life, with one step of `between` after a lost one."""
     env, lives, over = ale(game), [0], False

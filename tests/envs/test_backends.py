@@ -3,7 +3,6 @@
 import multiprocessing
 import time
 from functools import partial
-from itertools import cycle
 
 import envpool
 import gymnasium
@@ -11,37 +10,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from gymnasium import spaces
 from numpy.testing import assert_allclose, assert_array_equal
 
 import rljax
 from rljax import UsageError
 from rljax.envs import EnvFactory, EnvOptions, callbacks
-from tests.backends import SINGLE, VECTOR, Gymnax, Host, Params, Rule, drive, hosted
+from tests.backends import SINGLE, VECTOR, Gymnax, Params, drive, hosted
+from tests.envs.worker_envs import FourStarts, Host, Six, Temptation, Uneven
 from tests.harness import SMALL, assert_trees_equal, envpool_backends, make_trainer, train
-
-
-class Six(Rule):
-    """Shows the time, pays 1 a step, and terminates after 6."""
-
-    def begin(self, coin):
-        return 0 * coin
-
-    def move(self, state, action):
-        return state + 1, 1.0, state == 5, False
-
-
-class Uneven(Rule):
-    """Counts down from a start of 1 to 12, which it tells at the reset alone."""
-
-    def begin(self, coin):
-        return coin * 12 // 1 + 1
-
-    def move(self, state, action):
-        return state - 1, 1.0, state == 1, False
-
-    def tell(self, state):
-        return {"left": state}
 
 
 @pytest.mark.parametrize("backend", SINGLE)
@@ -77,17 +53,16 @@ def test_action_repeat_on_envpool_steps_only_the_unfinished_envs(backend):
 def test_action_repeat_trains_on_summed_rewards_and_reports_raw_ones():
     settings = {"action_repeat": 4, "frame_stack": 2, "reward_scale": 0.5, "reward_clip": 1.5}
     settings |= {"gamma": 1, "learning_rate": 0.01, "total_steps": 2_000, "eval_episodes": 2}
-    run = train("dqn", **hosted("jax", Six()), **settings)
+    run = train("dqn", **hosted("jax", Six()), log_every=1_000, **settings)
     assert_allclose(run.policy().value([[[0], [0]], [[0], [4]]]), [1.5 + 1, 1], atol=0.05)
     assert run.summary["eval_returns"] == [6] == [run.metrics[-1]["episode_return"]]
 
 
-@pytest.mark.parametrize(
-    ("backend", "agent"), list(zip([*SINGLE, *VECTOR, "async-SameStep"], cycle(["dqn", "ppo"])))
-)
-def test_the_time_limit_holds_and_each_episode_is_logged_with_its_own_info(backend, agent):
-    settings = {"max_episode_steps": 7, "log_info": ["left"], "eval_episodes": 9}
-    run = train(agent, **hosted(backend, Uneven()), total_steps=400, **settings)
+@pytest.mark.parametrize("backend", [*SINGLE, *VECTOR, "async-SameStep"])
+def test_the_time_limit_holds_and_each_episode_is_logged_with_its_own_info(backend):
+    settings = {"max_episode_steps": 7, "log_info": ["left"], "log_every": 100, "eval_episodes": 9}
+    agent = "ppo" if backend == "SameStep" else "tabular-q"
+    run = train(agent, **hosted(backend, Uneven(), workers=2), total_steps=400, **settings)
     assert run.summary["steps"] == 400
     assert (
         max(row["length"] for row in run.episodes) == 7 >= run.summary["evaluation"][0]["eval_max"]
@@ -101,40 +76,16 @@ def test_the_time_limit_holds_and_each_episode_is_logged_with_its_own_info(backe
     assert not multiprocessing.active_children()
 
 
-@envpool_backends
-def test_envpools_info_is_logged_with_its_episode(backend):
-    settings = {"log_info": ["lives"], "total_steps": 800, "learning_starts": 800, "num_envs": 1}
-    run = train("dqn", "Breakout-v5", backend=backend, buffer_size=100, **settings)
-    assert run.episodes
-    assert all((x["reset_info"], x["info"]) == ({"lives": 5}, {"lives": 0}) for x in run.episodes)
-
-
-class FourStarts(Rule):
-    """`probes.FourStarts`, but the endless state is left to the time limit."""
-
-    observation_space = spaces.Discrete(4)
-
-    def begin(self, coin):
-        return (coin * 4).astype(np.int32)
-
-    def show(self, state):
-        return state
-
-    def move(self, state, action):
-        reached = (state == 0) * 1 + (state == 2) * 1 + (state == 3) * 3
-        return reached, 1.0 * (state % 3 == 0) + 5 * (state == 1), state < 2, state == 2
-
-
 @pytest.mark.parametrize("backend", ["gymnasium-async", "jax", "sync", *VECTOR])
 def test_values_tell_endings_from_time_limits_and_resets(backend):
     settings = {"gamma": 0.9, "learning_rate": 0.5, "total_steps": 4_000, "max_episode_steps": 5}
-    run = train("tabular-q", **hosted(backend, FourStarts()), **settings)
+    run = train("tabular-q", **hosted(backend, FourStarts()), log_every=4_000, **settings)
     assert_allclose(run.policy().value([0, 1, 2, 3]), [1, 5, 4.5, 10], atol=0.02)
 
 
 def test_workers_give_what_this_process_gives():
     here, there = (
-        drive(hosted(backend, Uneven()), 40, size=5)[0]
+        drive(hosted(backend, Uneven(), workers=2), 40, size=5)[0]
         for backend in ("gymnasium", "gymnasium-async")
     )
     for own, theirs in zip(here, there, strict=True):
@@ -191,47 +142,23 @@ def test_a_gymnax_time_limit_is_not_death(settings, length, terminated, reward):
 
 
 def test_a_jax_env_runs_without_a_callback():
-    trainer = make_trainer("dqn", Gymnax())
+    trainer = make_trainer("tabular-q", **hosted("jax", Uneven()))
     trainer.start()
     assert "custom-call" not in trainer.compiled.as_text()
-
-
-class Temptation(Rule):
-    """0 leads to 1, where only action 0 is legal and pays 1. 2 looks like 1, and allows action 1,
-    which pays 10. So 0 is worth gamma, unless a target forgets the mask.
-    """
-
-    def __init__(self, in_info):
-        self.in_info, state = in_info, spaces.Discrete(2)
-        both = spaces.Dict(state=state, action_mask=spaces.MultiBinary(2))
-        self.observation_space = state if in_info else both
-
-    def begin(self, coin):
-        return 2 * (coin < 0.5).astype(np.int32)
-
-    def show(self, state):
-        seen = (state > 0) * np.int32(1)
-        return seen if self.in_info else {"state": seen, "action_mask": self.mask(state)}
-
-    def tell(self, state):
-        return {"action_mask": self.mask(state)} if self.in_info else {}
-
-    def mask(self, state):
-        return (np.arange(2) <= 1 * (state != 1)).astype(np.int8)
-
-    def move(self, state, action):
-        illegal = (state == 1) & (action == 1)
-        reward = (state > 0) * (1.0 + 9 * action) + 1_000 * illegal
-        return state + (state == 0), reward, state > 0, False
-
-
-DISCRETE = ["dqn", "c51", "qrdqn", "iqn", "rainbow", "pqn", "tabular-q", "ppo", "a2c"]
 
 
 @pytest.mark.parametrize(
     ("agent", "backend", "settings"),
     [
-        *zip(DISCRETE, cycle(["jax", *SINGLE, *VECTOR]), cycle([{}])),
+        ("dqn", "jax", {"eval_episodes": 20}),
+        ("c51", "gymnasium", {}),
+        ("qrdqn", "SameStep", {}),
+        ("iqn", "jax", {}),
+        ("rainbow", "sync", {}),
+        ("pqn", "Disabled", {}),
+        ("tabular-q", "NextStep", {"eval_episodes": 20}),
+        ("ppo", "gymnasium-async", {}),
+        ("a2c", "jax", {"eval_episodes": 20}),
         ("dqn", "gymnasium", {"munchausen": True, "exploration": "softmax", "temperature": 5}),
         ("dqn", "jax", {"double": False}),
     ],
@@ -242,13 +169,13 @@ def test_an_illegal_action_is_never_taken_and_never_the_maximum(agent, backend, 
     if not in_info:  # the network must not tell the two states apart by their masks
         settings = settings | {"observation_function": lambda x: jnp.eye(2)[x["state"]]}
     settings = settings | {"gamma": 0.5, "learning_rate": 0.5 if table else 0.01}
-    rule = Temptation(in_info)
-    run = train(agent, **hosted(backend, rule), total_steps=3_000, eval_episodes=20, **settings)
-    assert max(row["episode_return"] or 0 for row in run.metrics) <= 10
-    assert (run.summary["evaluation"][0]["eval_min"], run.summary["evaluation"][0]["eval_max"]) == (
-        1,
-        10,
-    )
+    env, episodes = hosted(backend, Temptation(in_info)), []
+    keep = [lambda progress: episodes.extend(progress.episodes)]
+    run = train(agent, **env, total_steps=3_000, log_every=1_000, callbacks=keep, **settings)
+    assert {episode.episode_return for episode in episodes} == {1, 10}
+    if "eval_episodes" in settings:
+        (evaluation,) = run.summary["evaluation"]
+        assert (evaluation["eval_min"], evaluation["eval_max"]) == (1, 10)
     states, masks = np.array([0, 1, 1]), np.array([[1, 1], [1, 0], [1, 1]])
     given = (states, masks) if in_info else ({"state": states, "action_mask": masks}, None)
     assert run.policy()(*given)[1:].tolist() == [0, 1]
@@ -306,7 +233,8 @@ def test_settings_that_cannot_work_are_refused(settings, message):
 
 def test_a_natively_vectorised_env_sets_the_number_of_envs_and_stays_open():
     envs = gymnasium.make_vec("CartPole-v1", 6, vectorization_mode="vector_entry_point")
-    run = rljax.train("dqn", envs, num_seeds=2, total_steps=60, max_episode_steps=7, progress=False)
+    settings = {"num_seeds": 2, "total_steps": 60, "max_episode_steps": 7, "hidden_sizes": []}
+    run = rljax.train("dqn", envs, progress=False, **settings)
     assert (run.config["num_envs"], run.summary["eval_returns"], envs.closed) == (3, [7, 7], False)
 
 

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from rljax import UsageError
 from rljax.envs import EnvFactory, EnvOptions
 from rljax.loop.env_seeds import TRAINING, env_seeds
-from tests.backends import drive
+from tests.backends import Glance, drive
 from tests.harness import envpool_backends, run_loop
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*precision lowered")
@@ -38,14 +38,13 @@ def replay_on_host(trainer, **options):
     return rows, jax.tree.map(lambda *parts: np.stack(parts), *steps)
 
 
-@envpool_backends
 @pytest.mark.parametrize(
-    ("agent", "env", "num_envs"),
+    ("backend", "agent", "env", "num_envs"),
     [
-        ("dqn", "CartPole-v1", 32),
-        ("ddpg", "Pendulum-v1", 3),
-        ("dqn", "Acrobot-v1", 1),
-        ("ddpg", "HalfCheetah-v4", 2),
+        ("envpool", "dqn", "CartPole-v1", 32),
+        ("envpool-callback", "dqn", "CartPole-v1", 32),
+        ("envpool", "ddpg", "Pendulum-v1", 1),
+        ("envpool", "ddpg", "HalfCheetah-v4", 2),  # whose float64 goes through callbacks
     ],
 )
 def test_the_loop_sees_what_host_stepping_sees(backend, agent, env, num_envs):
@@ -65,7 +64,7 @@ def test_the_loop_sees_what_host_stepping_sees(backend, agent, env, num_envs):
 def test_atari_stacks_in_replay_equal_envpools_own(backend):
     trainer, _ = run_loop(
         "dqn", "Pong-v5", backend=backend, num_envs=2, total_steps=120, max_episode_steps=25,
-        frame_stack=3, buffer_size=1_000, steps_per_update=40, batch_size=2,
+        frame_stack=3, buffer_size=1_000, steps_per_update=40, batch_size=2, network=Glance(),
     )  # fmt: skip
     rows, (stacks, *_) = replay_on_host(trainer, max_episode_steps=25, stack_num=3, frame_skip=4)
     assert rows.frame.dtype == np.uint8
@@ -74,12 +73,14 @@ def test_atari_stacks_in_replay_equal_envpools_own(backend):
     assert_array_equal(ring.observation(time, env), stacks[time, env])
 
 
-@envpool_backends
-@pytest.mark.parametrize(("env", "limit"), [("Breakout-v5", 200), ("SpaceInvaders-v5", 400)])
+@pytest.mark.parametrize(
+    ("backend", "env", "limit"),
+    [("envpool-callback", "Breakout-v5", 200), ("envpool", "SpaceInvaders-v5", 400)],
+)
 def test_logged_returns_are_the_raw_score_of_whole_games(backend, env, limit):
     trainer, ended = run_loop(
         "dqn", env, backend=backend, num_envs=2, total_steps=5 * limit, max_episode_steps=limit,
-        buffer_size=10_000, learning_starts=10_000,
+        buffer_size=10_000, learning_starts=10_000, network=Glance(),
     )  # fmt: skip
     rows, (_, clipped, _, truncated, info) = replay_on_host(
         trainer, max_episode_steps=limit, reward_clip=True

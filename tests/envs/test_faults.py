@@ -1,7 +1,6 @@
 """A faulty env stops the run with a message that names the fault, and leaves no worker behind."""
 
 import multiprocessing
-import os
 from functools import partial
 
 import gymnasium
@@ -15,33 +14,9 @@ import rljax
 from rljax import EnvError
 from rljax.cli import main
 from tests.backends import Rule, drive, hosted
+from tests.envs.worker_envs import LATE, REPLIES, Late
 from tests.harness import train
 from tests.probes import A, Endless
-
-LATE = 30  # steps, which is after the trial that comes before training
-
-
-class Late(Endless):
-    def __init__(self, fault):
-        super().__init__()
-        self.fault = fault
-
-    def step(self, action):
-        reply = super().step(action)
-        return REPLIES[self.fault]() if self.time == LATE else reply
-
-
-REPLIES = {
-    "raised ZeroDivisionError in step": lambda: 1 / 0,
-    "4 values from step. That is the old Gym API": lambda: (A, 1.0, False, {}),
-    r"shape \(1,\), but its space has shape \(2,\)": lambda: (A[:1], 1.0, False, False, {}),
-    "observation that is NaN": lambda: (A * np.nan, 1.0, False, False, {}),
-    "reward that is NaN": lambda: (A, np.inf, False, False, {}),
-    "None as its reward": lambda: (A, None, False, False, {}),
-    "NoneType as its info": lambda: (A, 1.0, False, False, None),
-    "not in that of reset": lambda: (A, 1.0, False, False, {"action_mask": [1, 0]}),
-    "died with exit code 7": lambda: os._exit(7),
-}
 
 
 @pytest.mark.parametrize("fault", list(REPLIES)[:-1])
@@ -50,21 +25,21 @@ def test_each_fault_is_named(fault):
         drive({"env": partial(Late, fault)}, LATE + 5)
 
 
-@pytest.mark.parametrize("fault", [list(REPLIES)[index] for index in (2, -1)])
-def test_a_fault_in_a_worker_is_named_and_leaves_none_behind(fault):
+@pytest.mark.parametrize(("fault", "workers"), [(list(REPLIES)[2], 1), (list(REPLIES)[-1], 2)])
+def test_a_fault_in_a_worker_is_named_and_leaves_none_behind(fault, workers):
     with pytest.raises(EnvError, match=fault):
-        drive({"env": partial(Late, fault), "num_workers": 2}, LATE + 5, size=3)
+        drive({"env": partial(Late, fault), "num_workers": workers}, LATE + 5, size=3)
     assert not multiprocessing.active_children()
 
 
 @pytest.mark.parametrize("backend", ["gymnasium", "gymnasium-async"])
 def test_the_command_shows_the_envs_traceback_and_saves_the_run(backend, tmp_path, capfd):
-    env = ["--env", f"{__name__}:Late", "--env-options", f"fault={next(iter(REPLIES))}"]
-    flags = ["--backend", backend, "--num-envs", "2", "--out", str(tmp_path)]
-    assert main(["train", "dqn", *env, *flags]) == 1
+    env = ["--env", f"{Late.__module__}:LateStill", "--env-options", f"fault={next(iter(REPLIES))}"]
+    flags = ["--backend", backend, "--num-envs", "1", "--out", str(tmp_path)]
+    assert main(["train", "tabular-q", *env, *flags]) == 1
     errors = capfd.readouterr().err
     assert "lambda: 1 / 0" in errors
-    assert errors.endswith("Late raised ZeroDivisionError in step: division by zero\n")
+    assert errors.endswith("LateStill raised ZeroDivisionError in step: division by zero\n")
     assert rljax.load(tmp_path).summary["status"] == "failed"
     assert not multiprocessing.active_children()
 

@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from craftax.craftax_env import make_craftax_env_from_name
 from gymnasium import spaces
 from gymnax.environments.classic_control import CartPole, Pendulum
 from gymnax.wrappers.purerl import FlattenObservationWrapper, GymnaxWrapper, LogWrapper
@@ -16,7 +15,6 @@ from numpy.testing import assert_allclose
 import rljax
 from rljax.envs import EnvFactory, EnvOptions
 from tests.backends import drive
-from tests.harness import train
 
 
 @pytest.fixture(autouse=True)
@@ -28,8 +26,8 @@ def _others_code_promotes_ranks():
 def test_the_documented_cartpole_ends_at_500():
     never_falls = {"env_id": "CartPole-v1", "theta_threshold_radians": 1e9, "x_threshold": 1e9}
     env, params = gymnax.make(never_falls.pop("env_id"))
-    run = train("dqn", (env, params), env_options=never_falls, total_steps=8, eval_episodes=2)
-    assert run.summary["eval_returns"] == [500]
+    _, score, _ = drive({"env": (env, params), "env_options": never_falls}, 503, step_cap=100_000)
+    assert (np.flatnonzero(score.over).tolist(), score.reward[:501].sum()) == ([500], 500)
     facts = rljax.inspect("gymnax:make", env_options={"env_id": "CartPole-v1"}).facts
     assert facts["time limit"] == "500 steps, from params.max_steps_in_episode"
     assert facts["made by"].endswith("cartpole.CartPole")
@@ -87,6 +85,9 @@ def test_a_fall_is_terminal_and_max_episode_steps_can_raise_the_limit(wrap):
 
 
 def test_craftax_is_truncated_at_its_limit():
+    # Its first import draws its textures, which only this test should wait for.
+    from craftax.craftax_env import make_craftax_env_from_name
+
     env = make_craftax_env_from_name("Craftax-Classic-Symbolic-v1", auto_reset=True)
     settings = {"env": env, "env_options": {"max_timesteps": 2}, "max_episode_steps": 5}
     timestep, *_ = drive(settings, 7)

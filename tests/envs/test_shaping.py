@@ -11,9 +11,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import rljax
 from rljax import UsageError
+from rljax.config.resolving import Config
 from rljax.envs import EnvFactory, EnvOptions
+from rljax.loop import weight_shapes
 from tests.backends import drive
-from tests.harness import make_trainer, train
+from tests.harness import train
 from tests.probes import Probe, Recording
 
 
@@ -71,22 +73,31 @@ def test_a_subset_of_actions_by_number_or_name():
         assert env.actions[-1] == (2, -1)[action]
 
 
-EVERYTHING = spaces.Dict(
-    picture=picture(3, 40, 37),
-    grid=spaces.Box(0, 1, (8, 8, 2), bool),
-    nested=spaces.Tuple([spaces.Discrete(3, start=5), spaces.Text(4), spaces.MultiBinary([2, 2])]),
-    choices=spaces.MultiDiscrete([[2, 3]], start=[[0, -1]]),
-    scalar=spaces.Box(0, 9, (), np.float64),
-    counts=spaces.Box(0, 999, (2,), np.int64),
-)
+def everything(height, width):
+    """Each kind of observation. A picture with sides under 7 needs no convolution."""
+    return spaces.Dict(
+        picture=picture(3, height, width),
+        grid=spaces.Box(0, 1, (8, 8, 2), bool),
+        nested=spaces.Tuple(
+            [spaces.Discrete(3, start=5), spaces.Text(4), spaces.MultiBinary([2, 2])]
+        ),
+        choices=spaces.MultiDiscrete([[2, 3]], start=[[0, -1]]),
+        scalar=spaces.Box(0, 9, (), np.float64),
+        counts=spaces.Box(0, 999, (2,), np.int64),
+    )
 
 
 @pytest.mark.parametrize(
-    ("agent", "settings"),
-    [("rainbow", {}), ("sac", {"normalize_observations": True}), ("ppo", {"curiosity": True})],
+    ("agent", "sides", "settings"),
+    [
+        ("rainbow", (40, 37), {"steps_per_update": 8, "batch_size": 4}),
+        ("sac", (6, 5), {"steps_per_update": 8, "batch_size": 4, "normalize_observations": True}),
+        ("ppo", (6, 5), {"curiosity": True}),
+    ],
+    ids=["rainbow", "sac", "ppo"],
 )
-def test_every_kind_of_observation_trains_and_loads(agent, settings, tmp_path):
-    env = partial(Showing, EVERYTHING, agent == "sac")
+def test_every_kind_of_observation_trains_and_loads(agent, sides, settings, tmp_path):
+    env = partial(Showing, everything(*sides), agent == "sac")
     run = train(agent, env, total_steps=40, frame_stack=2, out=tmp_path, **settings)
     assert run.summary["updates"] > 0
     batch = jax.tree.map(lambda x: np.array([x]), env().sample)
@@ -109,7 +120,9 @@ def test_every_kind_of_observation_trains_and_loads(agent, settings, tmp_path):
     ids=str,
 )
 def test_the_first_layer_fits_the_observation(space, kernel):
-    params = make_trainer("dqn", partial(Showing, space)).shapes.agent.params
+    settings = {"env": partial(Showing, space), "hidden_sizes": [32]}
+    config, factory = Config.with_factory("dqn", settings)
+    params = weight_shapes(config.agent, config.task(factory.spec))["params"]
     assert kernel in [leaf.shape[1:] for leaf in jax.tree.leaves(params)]
 
 
@@ -144,19 +157,16 @@ class Named(nn.Module):
 
 def test_evaluation_and_the_saved_policy_shape_as_training_did(tmp_path):
     settings = {"crop_rows": "2:", "grey": True, "observation_function": corner, "network": Named()}
-    settings |= {"learning_rate": 0.01, "total_steps": 1_000, "eval_episodes": 20}
+    settings |= {
+        "learning_rate": 0.01,
+        "total_steps": 1_000,
+        "log_every": 1_000,
+        "eval_episodes": 20,
+    }
     assert train("dqn", Cue, out=tmp_path, **settings).summary["eval_returns"] == [1]
     batch = jax.tree.map(lambda *x: np.stack(x), Cue.shown(1), Cue.shown(0))
     loaded = rljax.load(tmp_path)
     assert (loaded.policy()(batch).tolist(), loaded.evaluate(10).mean) == ([1, 0], 1)
-
-
-def test_a_policy_stacks_single_frames_and_restarts_where_first():
-    policy, state = train("dqn", "CartPole-v1", frame_stack=3, total_steps=8).policy(), None
-    for time, first in enumerate([None, None, [False, True], None]):
-        actions, state = policy.step(np.full((2, 4), time), state, first)
-    assert state.frames[..., 0].tolist() == [[1, 2, 3], [2, 2, 3]]
-    assert_array_equal(actions, policy(state.frames))
 
 
 class Dials(Probe):
@@ -183,7 +193,8 @@ def test_ppo_learns_several_choices_within_their_mask():
 
 
 def test_a_table_has_a_row_for_each_combination():
-    run = train("tabular-q", "Blackjack-v1", backend="gymnasium", total_steps=8_000, gamma=1)
+    settings = {"backend": "gymnasium", "total_steps": 8_000, "log_every": 8_000, "gamma": 1}
+    run = train("tabular-q", "Blackjack-v1", **settings)
     assert run.params["q"].shape == (1, 32 * 11 * 2, 2)
     sums, dealer = np.array([20, 13]), np.array([10, 10])
     assert np.diff(run.policy().value((sums, dealer, [0, 0]))) < -0.3

@@ -3,6 +3,7 @@
 import random
 from functools import partial
 
+import envpool
 import gymnasium
 import numpy as np
 import pytest
@@ -12,11 +13,13 @@ from numpy.testing import assert_array_equal
 
 import rljax
 from rljax import UsageError
+from rljax.config.resolving import Config
 from rljax.envs import EnvFactory, EnvOptions
 from rljax.envs.envpool import atari
 from tests.backends import drive
+from tests.envs.worker_envs import Dice, OneDoor, Plain, Still, WithMethod, wrapped
 from tests.harness import envpool_backends, train
-from tests.probes import A, Endless, Probe
+from tests.probes import Endless
 
 
 @pytest.fixture
@@ -33,9 +36,9 @@ def register():
 @pytest.mark.parametrize("name", ["Maze-v0", "CartPole-v1", "Pong-v5"])
 def test_a_users_id_is_the_users_env(name, register):
     register(name, Endless, max_episode_steps=3)
-    run = train("dqn", name, eval_episodes=1, total_steps=8)
-    assert (run.summary["eval_returns"], run.config["frame_stack"]) == ([3], 1)
-    assert run.config["env"] == f"tests.probes:{name}", "another process must not take envpool's"
+    config, factory = Config.with_factory("dqn", {"env": name})
+    assert (factory.backend.time_limit.steps, factory.spec.observations(1).shape) == (3, (1, 1, 2))
+    assert config.as_dict()["env"] == f"tests.probes:{name}", "other processes would take envpool's"
 
 
 def test_a_run_does_not_go_on_with_another_env_of_its_id(register, tmp_path):
@@ -64,32 +67,12 @@ def test_envpool_stands_in_for_what_it_reimplements(name):
 
 
 def test_workers_know_the_users_ids(register, tmp_path):
-    register("Maze-v0", Endless, max_episode_steps=3)
+    register("Maze-v0", Still, max_episode_steps=3)
     timestep, *_ = drive({"env": lambda: gymnasium.make("Maze-v0"), "num_workers": 1}, 4)
     assert timestep.truncated[:, 0].tolist() == [False, False, False, True]
-    settings = {"agent": "dqn", "env": "Maze-v0", "total_steps": 40, "learning_starts": 8}
-    study = rljax.sweep(settings | {"n_step": 1, "num_envs": 2}, out=tmp_path, workers=1)
+    settings = {"agent": "tabular-q", "env": "Maze-v0", "total_steps": 8, "num_envs": 2}
+    study = rljax.sweep(settings, out=tmp_path, workers=1)
     assert [row["return"] for row in study.results()] == [3]
-
-
-class OneDoor(Probe):
-    """One of three actions is legal, and the others pay 1. The observation does not tell which."""
-
-    def __init__(self):
-        self.action_space = spaces.Discrete(3)
-
-    def start(self):
-        self.door = self.np_random.integers(3)
-        return A
-
-    def move(self, action):
-        illegal = float(action != self.door)
-        return self.start(), illegal, False, self.time == 4
-
-
-class WithMethod(OneDoor):
-    def action_masks(self):
-        return [index == self.door for index in range(3)]
 
 
 class InObservation(gymnasium.ObservationWrapper):
@@ -102,40 +85,44 @@ class InObservation(gymnasium.ObservationWrapper):
         return {"seen": observation, self.key: np.eye(3, dtype=np.int8)[self.env.door]}
 
 
-def wrapped():
-    return wrappers.RecordEpisodeStatistics(wrappers.TimeLimit(WithMethod(), 3))
-
-
 def flattened():
     return wrappers.FlattenObservation(InObservation())
 
 
 @pytest.mark.parametrize(
-    ("agent", "settings"),
+    "settings",
     [
-        ("dqn", {"env": wrapped}),
-        ("ppo", {"env": wrapped, "num_workers": 1}),
-        ("pqn", {"env": partial(InObservation, "legal_action_mask")}),
-        ("dqn", {"env": flattened}),
-        ("dqn", {"env": partial(SyncVectorEnv, [flattened] * 4)}),
-        (
-            "dqn",
-            {"env": lambda: VectorWrapper(SyncVectorEnv([wrapped] * 4, autoreset_mode="SameStep"))},
-        ),
+        {"env": wrapped},
+        {"env": wrapped, "num_workers": 1},
+        {"env": partial(InObservation, "legal_action_mask")},
+        {"env": flattened},
+        {"env": partial(SyncVectorEnv, [flattened] * 4)},
+        {"env": lambda: VectorWrapper(SyncVectorEnv([wrapped] * 4, autoreset_mode="SameStep"))},
     ],
     ids=["method", "worker", "other key", "flattened", "sync", "vector"],
 )
-def test_a_mask_is_found_wherever_it_is(agent, settings):
-    run = train(agent, eval_episodes=8, **settings)
-    assert {row["episode_return"] for row in run.metrics if row["episodes"]} == {0}
-    assert run.summary["eval_returns"] == [0]
+def test_a_mask_is_found_wherever_it_is(settings):
+    for step_cap in [None] if "num_workers" in settings else [None, 9]:  # and in evaluation
+        timestep, *_ = drive(settings, 40, size=4, step_cap=step_cap)
+        stepped = ~timestep.first[1:]
+        legal = timestep.observation.legal[:-1][stepped]
+        assert (legal.sum(1) == 1).all()
+        assert_array_equal(legal[:, 0], timestep.reward[1:][stepped] == 0)
+        assert legal.any(0).all()
+
+
+def test_a_mask_under_another_key_is_obeyed():
+    run = train("pqn", partial(InObservation, "legal_action_mask"), eval_episodes=8, log_every=200)
+    assert (run.metrics[-1]["episode_return"], run.summary["eval_returns"]) == (0, [0])
 
 
 @envpool_backends
-def test_pgxs_mask_is_obeyed(backend):
-    """An illegal move ends 2048 at once, and no legal game is over in 20."""
-    run = train("dqn", "Play2048-v1", backend=backend, total_steps=80, log_every=80)
-    assert (run.spec.mask_key, run.metrics[-1]["episodes"]) == ("legal_action_mask", 0)
+def test_pgxs_mask_is_found(backend):
+    timestep, _, envs = drive({"env": "Play2048-v1", "backend": backend}, 1, size=32)
+    _, info = envpool.make("Play2048-v1", "gymnasium", num_envs=32, seed=[*range(1, 33)]).reset()
+    assert envs.spec.mask_key == "legal_action_mask"
+    assert_array_equal(timestep.observation.legal[0], info["legal_action_mask"].reshape(32, 4))
+    assert not timestep.observation.legal.all()
 
 
 class Reversed(gymnasium.ActionWrapper):
@@ -235,22 +222,10 @@ def test_clip_action_hides_no_bounds(env, bound):
 
 def test_inspect_shows_what_was_found():
     facts = rljax.inspect(wrapped).facts
-    assert facts["made by"] == f"{__name__}.WithMethod"
+    assert facts["made by"] == f"{WithMethod.__module__}.WithMethod"
     assert facts["wrappers"] == "RecordEpisodeStatistics, TimeLimit"
     assert facts["time limit"] == "3 steps, from its TimeLimit"
     assert facts["action mask"] == "its method action_masks()"
-
-
-class Dice(Probe):
-    def __init__(self):
-        super().__init__()
-        self.bias = np.random.random() + random.random()
-
-    def start(self):
-        return np.array([np.random.random() + self.bias, random.random()], np.float32)
-
-    def move(self, action):
-        return self.start(), 0.0, self.time == 3, False
 
 
 def dice(**settings):
@@ -269,16 +244,14 @@ def test_global_generators_repeat_by_the_seed_and_stay_the_users():
 
 
 def test_a_callbacks_draws_do_not_shift_the_envs():
+    class Lottery(Still):
+        def move(self, action):
+            return 0, random.random() + np.random.random(), False, False
+
     def values(*callbacks):
-        return train("dqn", Dice, total_steps=40, callbacks=callbacks).metrics[-1]["value"]
+        return train("tabular-q", Lottery, total_steps=40, callbacks=callbacks).metrics[-1]["value"]
 
     assert values() == values(lambda _: (random.random(), np.random.random()))
-
-
-class Plain(Dice):
-    def __init__(self):
-        Probe.__init__(self)
-        self.bias = 0
 
 
 @pytest.mark.parametrize(

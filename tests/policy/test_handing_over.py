@@ -15,11 +15,15 @@ import rljax
 from rljax import UsageError
 from rljax.cli import main
 from rljax.policy.policy_file import PolicyFile
-from tests.envs.test_shaping import EVERYTHING, Dials, Showing
+from tests.envs.test_shaping import Dials, Showing, everything
 from tests.harness import small, train
 
 SCRIPT = """
-import json, flax.linen as nn, gymnasium, numpy as np, rljax
+import json, os, jax
+def settings():
+    return dict(jax.config.values, XLA_FLAGS=os.environ.get("XLA_FLAGS"))
+before = settings()
+import flax.linen as nn, numpy as np, rljax
 
 class Private(nn.Module):
     @nn.compact
@@ -27,18 +31,31 @@ class Private(nn.Module):
         return nn.tanh(nn.Dense(8)(x.reshape(len(x), -1)))
 
 agent = rljax.DQN(network=Private(), normalize_observations=True, learning_starts=0)
-run = rljax.train(agent, "CartPole-v1", total_steps=400, num_seeds=2, out="run", progress=False)
+run = rljax.train(
+    agent, "CartPole-v1", total_steps=400, num_seeds=2, eval_episodes=0, out="run", progress=False
+)
 x = np.random.default_rng(0).normal(size=(50, 4)) / 20
 values = [run.policy(index).value(x).tolist() for index in range(2)]
-print(json.dumps([x.tolist(), values, run.evaluate(episodes=5).returns.tolist()]))
+changed = [name for name in before if settings()[name] != before[name]]
+print(json.dumps([x.tolist(), values, run.evaluate(episodes=5).returns.tolist(), changed]))
 """
 
 
-def test_a_network_from_a_script_loads_evaluates_and_exports_without_it(tmp_path, capsys):
-    done = subprocess.run(
-        [sys.executable, "-c", SCRIPT], cwd=tmp_path, capture_output=True, check=True
-    )
-    (x, values, returns), folder = json.loads(done.stdout), tmp_path / "run"
+@pytest.fixture(scope="module")
+def script(tmp_path_factory):
+    """The folder of its run, and what it printed."""
+    place = tmp_path_factory.mktemp("script")
+    printed = subprocess.check_output([sys.executable, "-c", SCRIPT], cwd=place)
+    return place / "run", *json.loads(printed)
+
+
+def test_importing_and_training_change_no_setting_of_jax(script):
+    *_, changed = script
+    assert changed == []
+
+
+def test_a_network_from_a_script_loads_evaluates_and_exports_without_it(script, tmp_path, capsys):
+    folder, x, values, returns, _ = script
     assert_allclose(rljax.load_policy(folder / "policy.rljax").value(x), values[0], rtol=1e-4)
     assert_allclose(rljax.load(folder).policy(1).value(x[:3]), values[1][:3], rtol=1e-4)
     assert b"site-packages" not in (folder / "policy.rljax").read_bytes()
@@ -55,6 +72,9 @@ def test_a_network_from_a_script_loads_evaluates_and_exports_without_it(tmp_path
         "rocm",
         "tpu",
     )
+
+
+EVERYTHING = everything(6, 5)
 
 
 class Busy(Showing):
@@ -78,7 +98,7 @@ class Exported(rljax.PPO):
 @pytest.mark.parametrize("agent", ["ppo", f"{__name__}:Exported"])
 def test_the_file_shapes_stacks_remembers_and_masks_as_the_live_policy_does(agent, tmp_path):
     settings = {"recurrent": "lstm", "sequence_length": 2, "frame_stack": 2, "crop_rows": "1:"}
-    settings = small("ppo", settings | {"total_steps": 40, "precision": "float32"})[1]
+    settings = small("ppo", settings | {"total_steps": 40})[1]
     live = rljax.train(agent, Busy, out=tmp_path, progress=False, **settings).policy()
     loaded, masks = rljax.load_policy(tmp_path / "policy.rljax"), np.eye(2, 6, 0) + np.eye(2, 6, 3)
     states = None, None
@@ -95,7 +115,10 @@ def test_the_file_shapes_stacks_remembers_and_masks_as_the_live_policy_does(agen
 
 
 def test_a_file_that_cannot_be_read_is_named_and_can_be_made_again(tmp_path):
-    run, path = train("tabular-q", "FrozenLake-v1", out=tmp_path), tmp_path / "policy.rljax"
+    run, path = (
+        train("tabular-q", "FrozenLake-v1", total_steps=40, out=tmp_path),
+        tmp_path / "policy.rljax",
+    )
     path.write_bytes(path.read_bytes()[:99])
     with pytest.raises(UsageError, match="is damaged"):
         rljax.load_policy(path)

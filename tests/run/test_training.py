@@ -2,7 +2,9 @@ import json
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import flax.linen as nn
 import gymnasium
@@ -15,6 +17,7 @@ from numpy.testing import assert_array_equal
 
 import rljax
 from rljax import TrainingError, UsageError
+from tests.envs.worker_envs import LATE, Signalling
 from tests.harness import assert_trees_equal, each_algorithm, probe, train
 from tests.probes import A, Endless, Recording
 
@@ -28,17 +31,23 @@ from tests.probes import A, Endless, Recording
         ("ddpg", "Pendulum-v1", 12_000, -400),
     ],
 )
+@pytest.mark.usefixtures("optimised")
 def test_the_presets_learn(agent, env, steps, lowest):
     run = rljax.train(agent, env, total_steps=steps, num_seeds=3, progress=False)
     assert np.median(run.summary["eval_returns"]) > lowest
 
 
-def test_the_folder_holds_the_whole_run(tmp_path):
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
     settings = {"num_seeds": 2, "seed": 7, "log_every": 100, "eval_every": 150, "eval_episodes": 3}
-    run = train("dqn", "CartPole-v1", out=tmp_path, total_steps=298, **settings)
+    out = tmp_path_factory.mktemp("run")
+    return train("dqn", "CartPole-v1", out=out, total_steps=298, frame_stack=3, **settings)
+
+
+def test_the_folder_holds_the_whole_run(run):
     names = {"config.yaml", "metrics.jsonl", "summary.json", "checkpoints", "curve.png"}
-    assert {path.name for path in tmp_path.glob("[!.]*")} == names | {"policy.rljax", "tensorboard"}
-    loaded = rljax.load(tmp_path)
+    assert {path.name for path in run.path.glob("[!.]*")} == names | {"policy.rljax", "tensorboard"}
+    loaded = rljax.load(run.path)
     assert (loaded.summary, loaded.metrics, loaded.spec) == (run.summary, run.metrics, run.spec)
     assert loaded.config == run.config
     assert_trees_equal(loaded.params, run.params)
@@ -50,13 +59,20 @@ def test_the_folder_holds_the_whole_run(tmp_path):
     assert_array_equal(loaded.evaluate(episodes=4).returns, run.evaluate(episodes=4).returns)
 
 
-def test_a_policy_checks_its_input():
-    run = train("dqn", "CartPole-v1", frame_stack=2, total_steps=8)
-    assert run.policy()(np.zeros((3, 2, 4))).shape == (3,)
-    with pytest.raises(UsageError, match=r"shape \(batch, 2, 4\), not \(2, 4\)"):
-        run.policy()(np.zeros((2, 4)))
-    with pytest.raises(UsageError, match="Bad index 1"):
-        run.policy(1)
+def test_a_policy_checks_its_input(run):
+    assert run.policy()(np.zeros((5, 3, 4))).shape == (5,)
+    with pytest.raises(UsageError, match=r"shape \(batch, 3, 4\), not \(3, 4\)"):
+        run.policy()(np.zeros((3, 4)))
+    with pytest.raises(UsageError, match="Bad index 2"):
+        run.policy(2)
+
+
+def test_a_policy_stacks_single_frames_and_restarts_where_first(run):
+    policy, state = run.policy(), None
+    for time, first in enumerate([None, None, [False, True], None]):
+        actions, state = policy.step(np.full((2, 4), time), state, first)
+    assert state.frames[..., 0].tolist() == [[1, 2, 3], [2, 2, 3]]
+    assert_array_equal(actions, policy(state.frames))
 
 
 class Pictures(Endless):
@@ -79,7 +95,8 @@ class Pictures(Endless):
     ],
 )
 def test_discrete_and_image_observations_train(agent, env, backend):
-    run = train(agent, env, backend=backend, total_steps=40, eval_episodes=2)
+    few = {} if agent == "pqn" else {"steps_per_update": 8, "batch_size": 4}
+    run = train(agent, env, backend=backend, total_steps=40, eval_episodes=2, **few)
     assert run.summary["updates"] > 0
     assert ("Convolution_0" in str(jax.tree.structure(run.params))) == (backend == "auto")
 
@@ -107,14 +124,16 @@ def test_a_loss_that_is_not_finite_fails_the_run_and_spares_the_weights(agent, t
 
 
 def test_a_failed_seed_keeps_its_last_good_weights_while_the_others_go_on():
-    def run(total_steps):
-        faults = iter([None, lambda: (A, HUGE, False, False), lambda: (A, 1.0, False, False)])
-        settings = {"num_seeds": 2, "num_envs": 1, "anneal_learning_rate": False}
-        return train("pqn", lambda: Faulty(next(faults)), total_steps=total_steps, **settings)
+    faults = iter([None, lambda: (A, HUGE, False, False), lambda: (A, 1.0, False, False)])
+    weights = {}
 
-    before = run(32)
+    def keep(progress):
+        weights[progress.step] = jax.tree.map(np.array, progress.state.weights)
+
+    settings = {"num_seeds": 2, "num_envs": 1, "total_steps": 100, "log_every": 32}
     with pytest.warns(RuntimeWarning, match=r"seed 0: (loss|grad_norm) was not finite at step 33"):
-        after = run(100)
+        after = train("pqn", lambda: Faulty(next(faults)), callbacks=[keep], **settings)
+    before = replace(after, weights=weights[32])
     assert_trees_equal(after.policy(0).weights, before.policy(0).weights)
     assert after.policy(1).value([A]) > before.policy(1).value([A])
 
@@ -140,22 +159,40 @@ def test_one_failed_seed_leaves_the_others_training_and_sends_no_nan():
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_the_run_before_it_takes_effect(number, tmp_path):
-    code = f"""
-import os, signal, rljax
-from tests.run.test_training import A, Faulty
-signal.signal(signal.SIGINT, signal.default_int_handler)
-signal.signal(signal.SIGHUP, signal.SIG_DFL)
-def fault():
-    if not sent:
-        sent.append(os.kill(os.getpid(), {int(number)}))
-    return A, 1, False, False
-sent = []
-rljax.train("dqn", lambda: Faulty(fault), total_steps=10**9, out={str(tmp_path)!r})
-"""
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=200)
-    assert done.returncode == -number
-    assert json.loads((tmp_path / "summary.json").read_text())["status"] == "interrupted"
-    assert rljax.load(tmp_path).summary["steps"] >= 30 * 8
+    def handler(*_):
+        raise KeyboardInterrupt(json.loads((tmp_path / "summary.json").read_text())["status"])
+
+    previous = signal.signal(number, handler)
+    try:
+        with pytest.raises(KeyboardInterrupt, match="interrupted"):
+            train(
+                "tabular-q",
+                partial(Signalling, number),
+                num_envs=1,
+                total_steps=10**9,
+                out=tmp_path,
+            )
+    finally:
+        signal.signal(number, previous)
+    assert rljax.load(tmp_path).summary["steps"] >= LATE
+
+
+def test_the_process_then_dies_of_that_signal(tmp_path):
+    flags = f"--env {Signalling.__module__}:Signalling --env-options number={int(signal.SIGTERM)}"
+    flags += " --num-envs 1 --total-steps 1e9 --backend gymnasium"
+    command = [
+        sys.executable,
+        "-m",
+        "rljax",
+        "train",
+        "tabular-q",
+        *flags.split(),
+        "--out",
+        tmp_path,
+    ]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, timeout=200)
+    assert done.returncode == -signal.SIGTERM
+    assert rljax.load(tmp_path).summary["status"] == "interrupted"
 
 
 SHARED = Endless()
