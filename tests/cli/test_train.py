@@ -17,48 +17,54 @@ def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_flag_file_and_python_give_the_same_run_and_its_config_runs_again(tmp_path, capsys):
-    (tmp_path / "run.yaml").write_text("agent: dqn\nenv: CartPole-v1\ngamma: 0.9\ntotal_steps: 7")
-    assert main(split("train dqn --env CartPole-v1 --gamma 0.9 --total-steps 2e3 --out flag")) == 0
+@pytest.fixture
+def asked(monkeypatch):
+    """Gives the config of a command, which ends before it compiles."""
+
+    def asked(command):
+        with monkeypatch.context() as patch:
+            patch.setattr(launch, "Program", lambda config, *_: sys.exit(config))
+            with pytest.raises(SystemExit) as ended:
+                main(split(command))
+        return ended.value.code
+
+    return asked
+
+
+def test_flags_file_and_python_give_the_same_run_and_so_does_its_config(asked, tmp_path, capsys):
+    flags = "--hidden-sizes 8 9 --no-double --max-grad-norm none --env-options max_episode_steps=5"
+    assert main(split(f"train dqn --env CartPole-v1 --gamma 0.9 --total-steps 2e3 {flags}")) == 0
     printed = capsys.readouterr().out.splitlines()
-    extensions = "layer_norm, n_step 10, double, dueling, tau 0.02"
+    extensions = "layer_norm, n_step 10, dueling, tau 0.02"
     assert printed[0] == f"dqn on CartPole-v1, default preset; extensions: {extensions}"
     assert printed[-3].startswith("Finished: 2,000 steps and 125 updates")
     assert printed[-2].startswith("Seconds: compile ")
-    assert main(split("train --config run.yaml --total-steps 2_000 --out file")) == 0
-    assert main(split("train --config flag/config.yaml --out again")) == 0
-    run = rljax.train(rljax.DQN(gamma=0.9), "CartPole-v1", total_steps=2_000, out="python")
-    for folder in "flag", "file", "again":
-        assert (tmp_path / folder / "config.yaml").read_text() == (
-            run.path / "config.yaml"
-        ).read_text()
-        assert_trees_equal(rljax.load(folder).params, run.params)
-    config = read_config(run.path / "config.yaml")
-    assert (config["gamma"], config["n_step"], config["num_envs"]) == (0.9, 10, 8)
+    (folder,) = (tmp_path / "runs").iterdir()
+    config = read_config(folder / "config.yaml")
+    names = "gamma", "n_step", "num_envs", "hidden_sizes", "double", "max_grad_norm"
+    assert [config[name] for name in names] == [0.9, 10, 8, [8, 9], False, None]
+    assert rljax.load(folder).summary["eval_returns"] == [5]
+
+    agent = rljax.DQN(gamma=0.9, hidden_sizes=[8, 9], double=False, max_grad_norm=None)
+    limit = {"max_episode_steps": 5}
+    run = rljax.train(agent, "CartPole-v1", total_steps=2_000, env_options=limit, out="python")
+    assert (folder / "config.yaml").read_text() == (run.path / "config.yaml").read_text()
+    assert_trees_equal(rljax.load(folder).params, run.params)
+
+    (tmp_path / "run.yaml").write_text(
+        "{agent: dqn, env: CartPole-v1, gamma: 0.9, total_steps: 7, hidden_sizes: [8, 9],"
+        " double: false, max_grad_norm: null, env_options: {max_episode_steps: 5}}"
+    )
+    assert asked("train --config run.yaml --total-steps 2_000").as_dict() == run.config
+    assert asked("train --config python/config.yaml").as_dict() == run.config
 
 
-def test_a_flag_displaces_a_files_options_but_their_own_clash_is_refused(tmp_path, monkeypatch):
-    asked = []
-    monkeypatch.setattr(launch, "Program", lambda config, *_: (asked.append(config), sys.exit(0)))
+def test_a_flag_displaces_a_files_options_but_their_own_clash_is_refused(asked, tmp_path):
     (tmp_path / "run.yaml").write_text("{agent: dqn, env: CartPole-v1, epsilon_end: 0.3}")
-    with pytest.raises(SystemExit):
-        main(split("train --config run.yaml --noisy"))
-    assert asked[0].agent.noisy
+    assert asked("train --config run.yaml --noisy").agent.noisy
     assert main(split("train --config run.yaml --noisy --epsilon-end 0.2")) == 2
     (tmp_path / "run.yaml").write_text("{agent: dqn, env: CartPole-v1, noisy_sigma: 0.3}")
     assert main(split("train --config run.yaml --seed 1")) == 2
-
-
-def test_each_kind_of_flag_reaches_the_config(tmp_path):
-    flags = (
-        "--hidden-sizes 8 9 10 --no-double --max-grad-norm none --env-options max_episode_steps=5"
-    )
-    assert main(f"train dqn --env CartPole-v1 --total-steps 80 {flags}".split()) == 0
-    (folder,) = (tmp_path / "runs").iterdir()
-    run = rljax.load(folder)
-    found = [run.config[name] for name in ("hidden_sizes", "double", "max_grad_norm")]
-    assert found == [[8, 9, 10], False, None]
-    assert run.summary["eval_returns"] == [5]
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import rljax
 from rljax import UsageError
 from rljax.run.logs.trackers import WeightsAndBiases
+from tests.backends import Device
+from tests.envs.worker_envs import Once
 from tests.harness import train
-from tests.probes import Counting, TwoStarts
+from tests.probes import Counting
 
 
 def test_a_callback_sees_each_episode_logs_and_stops(tmp_path):
@@ -59,15 +61,14 @@ def test_a_callback_that_fails_leaves_the_run_saved(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "steps"),
     [
-        ({"stop_at_return": 1}, 200),  # 100 episodes of two rows, whose mean is about 3
+        ({"stop_at_return": 1}, 200),  # 100 episodes of two rows
         ({"stop_at_return": 1, "eval_every": 60, "eval_episodes": 2}, 60),
         ({"stop_at_return": 5}, 400),
     ],
 )
 def test_a_run_stops_once_it_has_a_score_that_high(settings, steps):
-    assert (
-        train("pqn", TwoStarts, total_steps=400, log_every=20, **settings).summary["steps"] == steps
-    )
+    run = train("tabular-q", Device(Once()), total_steps=400, log_every=20, **settings)
+    assert run.summary["steps"] == steps
 
 
 def test_weights_and_biases_gets_the_rows_offline(tmp_path, monkeypatch):

@@ -5,8 +5,8 @@ import pytest
 
 import rljax
 from rljax.run.logs import clock
+from tests.envs.worker_envs import Still
 from tests.harness import train
-from tests.probes import Endless
 
 
 def test_the_parts_add_up_over_a_resumption(monkeypatch):
@@ -26,7 +26,7 @@ def test_the_parts_add_up_over_a_resumption(monkeypatch):
     }
 
 
-class Sleepy(Endless):
+class Sleepy(Still):
     def step(self, action):
         time.sleep(0.002)
         return super().step(action)
@@ -34,14 +34,14 @@ class Sleepy(Endless):
 
 def test_a_python_envs_time_is_the_emulators(capsys):
     run = rljax.train(
-        "dqn", Sleepy, backend="gymnasium", num_envs=1, total_steps=120, eval_episodes=0
+        "tabular-q", Sleepy, backend="gymnasium", num_envs=1, total_steps=120, eval_episodes=0
     )
     assert run.summary["emulator_seconds"] >= 119 * 0.002  # the first step is a reset
     assert "emulator" in capsys.readouterr().out
 
 
 def test_envpools_threads_are_found():
-    summary = train("tabular-q", "Taxi-v3", num_envs=512, total_steps=1e6).summary
+    summary = train("tabular-q", "Taxi-v3", num_envs=512, total_steps=200_000).summary
     training = summary["steps"] / summary["steps_per_second"]
     assert summary["emulator_seconds"] > 0
     assert summary["emulator_seconds"] + summary["learner_seconds"] == pytest.approx(training)

@@ -19,6 +19,7 @@ from rljax.run.warm_start import warm_weights
 from rljax.storage import checkpoints, snapshot
 from rljax.storage.folder import RunFolder
 from tests.backends import Device, Rule
+from tests.envs.worker_envs import Still, Uneven
 from tests.harness import assert_trees_equal, make_trainer, train
 from tests.probes import Counting
 
@@ -63,22 +64,25 @@ def everything(folder):
 
 
 @pytest.mark.parametrize(
-    ("agent", "settings"),
+    ("agent", "rule", "settings"),
     [
-        ("rainbow", {"buffer_size": 60, "frame_stack": 2, "observation_noise": 0.1, "n_step": 2}),
-        ("ppo+continuous", {"eval_every": 80, "eval_episodes": 3}),
+        (
+            "rainbow",
+            Walk(),
+            {"buffer_size": 60, "frame_stack": 2, "observation_noise": 0.1, "n_step": 2},
+        ),
+        ("ppo+continuous", Walk(continuous=True), {"eval_every": 80, "eval_episodes": 3}),
+        ("tabular-q", Uneven(), {"log_info": ["left"]}),
     ],
+    ids=["rainbow", "ppo", "logged info"],
 )
-def test_on_a_jax_env_a_resumed_run_equals_the_unbroken_one(agent, settings, tmp_path, monkeypatch):
+def test_on_a_jax_env_a_resumed_run_equals_the_unbroken_one(
+    agent, rule, settings, tmp_path, monkeypatch
+):
     monkeypatch.setattr(snapshot, "PIECE_BYTES", 1_000)  # so that the ring takes several
-    env, out = Device(Walk("continuous" in agent)), tmp_path / "whole"
-    settings = settings | {
-        "num_seeds": 2,
-        "log_every": 24,
-        "checkpoint_every": 100,
-        "total_steps": 240,
-    }
-    settings |= {"max_episode_steps": 9, "log_info": ["state"], "callbacks": [cut_at(168, out)]}
+    env, out = Device(rule), tmp_path / "whole"
+    settings = settings | {"num_seeds": 2, "log_every": 24, "checkpoint_every": 100}
+    settings |= {"total_steps": 200, "max_episode_steps": 9, "callbacks": [cut_at(168, out)]}
     whole = train(agent, env, out=out, **settings)
     with (tmp_path / "cut" / "metrics.jsonl").open("a") as file:
         file.write('{"step": 1')
@@ -86,7 +90,8 @@ def test_on_a_jax_env_a_resumed_run_equals_the_unbroken_one(agent, settings, tmp
     resumed = rljax.resume(tmp_path / "cut", env=env, progress=False)
     assert_trees_equal(everything(tmp_path / "cut"), everything(out))
     assert timeless(resumed.metrics) == timeless(whole.metrics)
-    assert resumed.episodes == whole.episodes == rljax.load(resumed.path).episodes != []
+    assert resumed.episodes == whole.episodes == rljax.load(resumed.path).episodes
+    assert bool(whole.episodes) == ("log_info" in settings)
     lines = (resumed.path / "metrics.jsonl").read_text().splitlines()
     assert list(map(json.loads, lines)) == resumed.metrics
     assert [start["step"] for start in resumed.summary["provenance"]] == [0, 100]
@@ -120,7 +125,7 @@ def test_a_full_ring_is_kept_and_grown_and_its_seam_is_no_transition(tmp_path):
     assert after.rows.frame[0, 6, 0, 1] != after.rows.frame[0, 0, 0, 1], "episodes are fresh"
 
 
-class Fading(Counting):
+class Fading(Still):
     """Pays 500 for each episode in the first run, and nothing after it. Notes the actions."""
 
     pay, actions = 500.0, []
@@ -133,24 +138,22 @@ class Fading(Counting):
 @pytest.mark.parametrize("evaluation", [{}, {"eval_every": 400, "eval_episodes": 2}], ids=str)
 def test_a_resumed_run_keeps_its_schedule_and_its_best(evaluation, tmp_path, monkeypatch):
     settings = {"epsilon_steps": 100, "epsilon_end": 0}
-    first = train("dqn", Fading, out=tmp_path, total_steps=400, **settings, **evaluation)
+    first = train("tabular-q", Fading, out=tmp_path, total_steps=400, **settings, **evaluation)
     assert (first.summary["best_returns"], first.summary["best_steps"]) == ([500], [400])
     monkeypatch.setattr(Fading, "pay", 0.0)
     flags = ["--total-steps", "8e2", "--log-every", "40", "--same-code"]
     assert main(["resume", str(tmp_path), *flags]) == 0
     run = rljax.load(tmp_path)
-    assert (run.summary["best_returns"], run.summary["updates"]) == ([500], 800 - 16)
+    assert (run.summary["best_returns"], run.summary["updates"]) == ([500], 800 // 4 - 1)
     assert_trees_equal(run.best_weights, first.weights)
-    assert run.policy(which="best").value([[1, 0]]) != run.policy().value([[1, 0]])
+    assert run.policy(which="best").value([0]) != run.policy().value([0])
     steps = [row["step"] for row in run.metrics]
     assert steps == sorted(set(steps))
 
 
 def test_epsilon_goes_on_from_where_it_was(tmp_path):
-    settings = {"epsilon_steps": 100, "epsilon_end": 0, "steps_per_update": 1e6, "out": tmp_path}
-    settings |= {"observation_function": jax.numpy.ones_like}
     Fading.actions.clear()
-    train("dqn", Fading, **settings)
+    train("tabular-q", Fading, epsilon_steps=100, epsilon_end=0, out=tmp_path)
     assert set(Fading.actions[-30:]) != {0, 1} == set(Fading.actions)
     Fading.actions.clear()
     rljax.resume(tmp_path, total_steps=400, progress=False)
@@ -206,7 +209,7 @@ def test_load_falls_back_from_a_damaged_checkpoint(damage, stored):
 
 def test_resume_falls_back_from_a_damaged_replay_and_keeps_it(stored, capsys):
     flip_a_byte(stored / "checkpoints" / "120" / "replay-0")
-    assert main(["resume", str(stored)]) == 0
+    assert main(["resume", str(stored), "--checkpoint-every", "200"]) == 0
     output, errors = capsys.readouterr()
     assert ("Resuming at step 80" in output, "120 is damaged" in errors) == (True, True)
     assert [row["step"] for row in rljax.load(stored).metrics[::2]] == [40, 80, 120, 160, 200]
@@ -281,10 +284,13 @@ def test_a_run_killed_before_its_first_checkpoint_begins_again(stored):
 @pytest.mark.parametrize("agent", ["dqn", "td3", "sac", "ppo"])
 def test_a_warm_start_begins_with_the_weights_in_every_copy(agent):
     env = "Pendulum-v1" if agent in ("td3", "sac") else "CartPole-v1"
-    old = train(agent, env, num_seeds=2, normalize_observations=True, total_steps=40)
-    trainer = make_trainer(agent, env, num_seeds=3, normalize_observations=True, warm_start=old)
-    trainer.start(warm_weights(trainer.run, trainer.shapes.weights))
-    state, expected = trainer.state.agent, jax.tree.map(lambda x: x[[0, 1, 0]], old.weights)
+    trainer = make_trainer(agent, env, num_seeds=2, normalize_observations=True)
+    random = np.random.default_rng(0)
+    expected = jax.tree.map(
+        lambda like: random.uniform(1, 9, like.shape).astype(like.dtype), trainer.shapes.weights
+    )
+    trainer.start(expected)
+    state = trainer.state.agent
     assert_trees_equal(trainer.weights(), expected)
     if agent != "ppo":
         target = state.target_critic if agent == "sac" else state.target_params
@@ -292,6 +298,15 @@ def test_a_warm_start_begins_with_the_weights_in_every_copy(agent):
             target, expected["params"]["critic"] if agent == "sac" else expected["params"]
         )
     assert not any(np.any(x) for x in jax.tree.leaves(state.opt_state))
+
+
+def test_a_warm_start_takes_the_old_seeds_in_turn():
+    old = train("dqn", "CartPole-v1", num_seeds=2, normalize_observations=True, total_steps=40)
+    new = make_trainer(
+        "dqn", "CartPole-v1", num_seeds=3, normalize_observations=True, warm_start=old
+    )
+    expected = jax.tree.map(lambda x: x[[0, 1, 0]], old.weights)
+    assert_trees_equal(warm_weights(new.run, new.shapes.weights), expected)
 
 
 def test_after_a_warm_start_the_first_actions_are_the_loaded_policys(stored):

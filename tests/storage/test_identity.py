@@ -18,6 +18,7 @@ from rljax.cli import main
 from rljax.config.resolving import Config
 from rljax.storage.fingerprint import fingerprint
 from rljax.storage.identity import Identity, parts_of
+from tests.envs.worker_envs import Still
 from tests.harness import train
 from tests.probes import Counting, Endless
 
@@ -224,7 +225,7 @@ def test_what_an_env_changes_in_itself_is_no_edit(tmp_path):
     assert Counted.made > 0
 
 
-class Remote(Endless):
+class Remote(Still):
     def __init__(self, api_key, url, level):
         assert (api_key, url, level) == ("hunter2", "https://me:swordfish@example.org", "3")
         super().__init__()
@@ -232,7 +233,7 @@ class Remote(Endless):
 
 def test_no_secret_is_stored_and_a_variable_is_part_of_the_env(tmp_path, monkeypatch, capsys):
     options = ["api_key=hunter2", "url=https://me:swordfish@example.org", "level=${LEVEL}"]
-    command = ["train", "dqn", "--env", f"{__name__}:Remote", "--out", str(tmp_path)]
+    command = ["train", "tabular-q", "--env", f"{__name__}:Remote", "--out", str(tmp_path)]
     command += ["--total-steps", "8", "--eval-episodes", "0", "--env-options", *options]
     monkeypatch.setattr(sys, "argv", ["rljax", *command])
     monkeypatch.setenv("LEVEL", "3")
@@ -244,7 +245,10 @@ def test_no_secret_is_stored_and_a_variable_is_part_of_the_env(tmp_path, monkeyp
     assert main(["resume", str(tmp_path)]) == 2
     assert "needs the environment variable RLJAX_API_KEY" in capsys.readouterr().err
     given = dict(option.split("=") for option in options)
-    assert train("dqn", Remote, env_options=given, total_steps=8).evaluate(1, max_steps=2).mean == 2
+    assert (
+        train("tabular-q", Remote, env_options=given, total_steps=8).evaluate(1, max_steps=2).mean
+        == 2
+    )
     monkeypatch.setenv("RLJAX_API_KEY", "hunter2")
     monkeypatch.setenv("RLJAX_URL_PASSWORD", "swordfish")
     assert main(["resume", str(tmp_path)]) == 0

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import count
 
 import jax.numpy as jnp
 import numpy as np
@@ -14,9 +15,10 @@ import pytest
 import rljax
 from rljax import TrainingError, UsageError, machine
 from rljax.config.resolving import Config
-from tests.backends import Device, Rule
+from tests.backends import Device
+from tests.envs.worker_envs import Once, Still
 from tests.harness import train
-from tests.probes import Endless, TwoStarts
+from tests.probes import Endless
 from tests.run.test_resume import STORED, contents, cut_at
 
 
@@ -35,9 +37,13 @@ def test_an_extended_run_is_unfinished_until_it_has_got_there(tmp_path):
     assert statuses(run)[1:] == ("unfinished",) * 2
 
 
+def once():
+    return Device(Once())
+
+
 def test_a_stopped_run_stays_stopped_until_more_is_asked(tmp_path):
-    settings = {"agent": "pqn", "env": TwoStarts, "total_steps": 400, "log_every": 20, "name": "s"}
-    settings |= {"num_envs": 4, "rollout_steps": 4, "hidden_sizes": [2], "eval_episodes": 1}
+    settings = {"agent": "tabular-q", "env": f"{__name__}:once", "total_steps": 400, "name": "s"}
+    settings |= {"num_envs": 4, "log_every": 20, "eval_episodes": 1}
     (run,) = rljax.sweep(settings, out=tmp_path, workers=0, stop_at_return=1).trials
     before = contents(run / "checkpoints")
     for more in {}, {"total_steps": 800}, {"stop_at_return": 0.5}:
@@ -68,23 +74,20 @@ def test_the_last_sound_checkpoint_outlives_a_failure(tmp_path):
 
 
 def test_it_also_stays_while_other_seeds_go_on(tmp_path):
-    class Unlucky(Rule):
-        def begin(self, coin):
-            return coin
+    settings = {"num_envs": 1, "num_seeds": 2, "total_steps": 50, "checkpoint_every": 10}
 
-        def move(self, state, action):
-            return state, 1.0, False, False
+    class Unlucky(Still):
+        made = count()  # the first is only inspected
 
-    def loss(batch, standard, step):
-        return standard * jnp.where((step > 12) & (batch.observation.max() == worst), jnp.nan, 1)
+        def __init__(self):
+            super().__init__()
+            self.fails = next(self.made) == 1
 
-    settings = {"num_envs": 1, "num_seeds": 2, "total_steps": 50, "learning_starts": 2}
-    seen = []
-    keep = [lambda progress: seen.append(np.array(progress.state.stacks.frames))]
-    train("dqn", Device(Unlucky()), callbacks=keep, **settings)
-    worst = seen[0].max()
-    with pytest.warns(RuntimeWarning, match="Training failed for seed"):
-        train("dqn", Device(Unlucky()), loss=loss, checkpoint_every=10, out=tmp_path, **settings)
+        def move(self, action):
+            return 0, np.finfo("f4").max if self.fails and self.time > 12 else 1.0, False, False
+
+    with pytest.warns(RuntimeWarning, match="Training failed for seed 0"):
+        train("tabular-q", Unlucky, backend="gymnasium", out=tmp_path, **settings)
     assert sorted(x.name for x in (tmp_path / "checkpoints").iterdir()) == ["10", "40", "50"]
 
 
@@ -116,29 +119,27 @@ def test_values_that_do_not_come_from_rewards_are_none(agent, env, settings):
     assert (run.summary["status"], run.summary["diverged"]) == ("finished", [])
 
 
-@pytest.mark.parametrize(
-    "resave",
-    [
-        lambda text: text.replace(b"\n", b"\r\n"),
-        lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\n\n").rstrip(),
-    ],
-)
-def test_rows_survive_an_editor(resave, tmp_path):
-    run = train(
-        "tabular-q", "Taxi-v3", total_steps=40, log_every=8, max_episode_steps=2, out=tmp_path
-    )
-    (tmp_path / "metrics.jsonl").write_bytes(resave((tmp_path / "metrics.jsonl").read_bytes()))
-    assert rljax.load(tmp_path).metrics == run.metrics
-    assert rljax.results(tmp_path)[0]["return"] == run.metrics[-1]["recent_return"]
-    rljax.resume(tmp_path, total_steps=48, progress=False)
-    assert [row["step"] for row in rljax.load(tmp_path).metrics] == [8, 16, 24, 32, 40, 48]
+def test_rows_survive_an_editor(tmp_path):
+    settings = {"total_steps": 40, "log_every": 8, "max_episode_steps": 2}
+    run = train("tabular-q", "Taxi-v3", out=tmp_path / "run", **settings)
+    text = (run.path / "metrics.jsonl").read_bytes()
+    for name, resaved in [
+        ("carriage returns", text.replace(b"\n", b"\r\n")),
+        ("mark and blank lines", b"\xef\xbb\xbf" + text.replace(b"\n", b"\n\n").rstrip()),
+    ]:
+        folder = shutil.copytree(run.path, tmp_path / name)
+        (folder / "metrics.jsonl").write_bytes(resaved)
+        assert rljax.load(folder).metrics == run.metrics
+        assert rljax.results(folder)[0]["return"] == run.metrics[-1]["recent_return"]
+        rljax.resume(folder, total_steps=48, progress=False)
+        assert [row["step"] for row in rljax.load(folder).metrics] == [8, 16, 24, 32, 40, 48]
 
 
 BLOCKS = """
 import signal, sys, time, rljax
-from tests.probes import Endless
+from tests.envs.worker_envs import Still
 signal.signal(signal.SIGINT, signal.default_int_handler)
-class Stuck(Endless):
+class Stuck(Still):
     def move(self, action):
         if self.time == 30:
             print("stuck", flush=True)
@@ -148,7 +149,7 @@ class Stuck(Endless):
                 except KeyboardInterrupt:
                     pass
         return super().move(action)
-rljax.train("dqn", Stuck, num_envs=1, backend=sys.argv[1], progress=False)
+rljax.train("tabular-q", Stuck, num_envs=1, backend=sys.argv[1], progress=False)
 """
 
 

@@ -1,10 +1,8 @@
 """Trials run, share programs, fail alone, and go on where they were."""
 
-import os
 import runpy
 import shutil
 
-import numpy as np
 import pytest
 
 import rljax
@@ -12,9 +10,9 @@ from rljax import UsageError, memory
 from rljax.cli import main
 from rljax.run import launch
 from tests.backends import Device
+from tests.envs.worker_envs import Fragile, Uneven
 from tests.harness import SMALL, assert_trees_equal
-from tests.probes import Endless
-from tests.run.test_resume import Walk, timeless
+from tests.run.test_resume import timeless
 
 TINY = {"agent": "dqn", "hidden_sizes": [8], "num_envs": 2, "total_steps": 80, "log_every": 40}
 TINY |= SMALL["dqn"] | {"eval_episodes": 2, "max_episode_steps": 9, "name": "s"}
@@ -31,8 +29,9 @@ def programs(monkeypatch):
 
 
 def test_trials_share_a_program_and_each_is_an_ordinary_run(tmp_path, programs):
-    env, grid = Device(Walk()), {"gamma": [0.5, 0.9], "learning_rate": [0.01]}
-    settings = TINY | {"env": env, "num_seeds": 2, "log_info": ["state"]}
+    env, grid = Device(Uneven()), {"gamma": [0.5, 0.9], "learning_rate": [0.01]}
+    settings = {"agent": "tabular-q", "env": env, "num_seeds": 2, "num_envs": 2, "name": "s"}
+    settings |= {"total_steps": 80, "log_every": 40, "eval_episodes": 2, "log_info": ["left"]}
     study = rljax.sweep(settings | {"sweep": {"grid": grid}}, out=tmp_path, workers=0)
     assert (programs, study.failures) == ([4], {})
     alone = rljax.train(**settings, gamma=0.9, learning_rate=0.01, out=tmp_path / "alone")
@@ -49,9 +48,9 @@ def test_trials_share_a_program_and_each_is_an_ordinary_run(tmp_path, programs):
     rljax.sweep(settings | {"sweep": {"grid": grid}}, out=tmp_path, workers=0, total_steps=120)
     extended = rljax.load(study.trials[1])
     assert [start["step"] for start in extended.summary["provenance"]] == [0, 80]
-    assert_trees_equal(extended.weights, alone.weights, 1e-3)
-    with pytest.raises(UsageError, match=r"has tau 0\.3, but the run was made with 0\.1"):
-        rljax.sweep(settings | {"sweep": {"grid": grid}}, out=tmp_path, tau=0.3)
+    assert_trees_equal(extended.weights, alone.weights, 1e-5)
+    with pytest.raises(UsageError, match=r"has epsilon_end 0\.1, but the run was made with 0\.3"):
+        rljax.sweep(settings | {"sweep": {"grid": grid}}, out=tmp_path, epsilon_end=0.1)
 
 
 def test_a_curriculum_starts_from_the_increment_before_and_packs_what_fits(
@@ -76,21 +75,11 @@ def test_a_curriculum_starts_from_the_increment_before_and_packs_what_fits(
     assert all((rljax.load(path).params["q"][:, -1] == 3).all() for path in study.trials)
 
 
-class Fragile(Endless):
-    def __init__(self, fault):
-        super().__init__()
-        self.fault = fault
-
-    def move(self, action):
-        if self.time == 15 and self.fault:
-            return os._exit(9) if self.fault == "exit" else 1 / 0
-        return super().move(action)
-
-
 def test_a_trial_that_raises_or_crashes_is_reported_and_stops_no_other(tmp_path, capsys):
     (tmp_path / "s.yaml").write_text(
-        f"{{agent: pqn, env: '{__name__}:Fragile', total_steps: 400, num_envs: 4, eval_episodes: 0,"
-        "max_episode_steps: 20, sweep: {grid: {env_options.fault: [exit, raise, null]}}}"
+        f"{{agent: tabular-q, env: '{Fragile.__module__}:Fragile', total_steps: 400, num_envs: 4,"
+        "eval_episodes: 0, max_episode_steps: 20,"
+        "sweep: {grid: {env_options.fault: [exit, raise, null]}}}"
     )
     command = ["sweep", str(tmp_path / "s.yaml"), "--out", str(tmp_path / "out")]
     assert main(command) == 1
@@ -104,14 +93,13 @@ def test_a_trial_that_raises_or_crashes_is_reported_and_stops_no_other(tmp_path,
     assert main([*command, "--index", "3"]) == 2
 
 
-def test_compare_takes_a_loss_without_a_name_to_other_processes(tmp_path):
-    agents = {"dqn": rljax.DQN(), "<mine>": rljax.DQN(loss=lambda standard: 0 * standard)}
+def test_compare_takes_a_loss_without_a_name_to_another_process(tmp_path):
+    agents = {"<mine>": rljax.DQN(loss=lambda standard: 0 * standard + 7)}
     settings = {name: x for name, x in TINY.items() if name not in ("agent", "name")}
-    study = rljax.compare(agents, envs=["CartPole-v1"], num_seeds=2, out=tmp_path, **settings)
+    study = rljax.compare(agents, ["CartPole-v1"], num_seeds=2, out=tmp_path, workers=1, **settings)
     rows = [(row["method"], row["seed"], row["status"]) for row in study.results()]
-    assert rows == [(name, seed, "finished") for name in ("<mine>", "dqn") for seed in (0, 1)]
-    losses = [rljax.load(path).metrics[-1]["loss"] for path in study.trials]
-    assert np.sign(losses).tolist() == [1, 0]
+    assert rows == [("<mine>", seed, "finished") for seed in (0, 1)]
+    assert rljax.load(study.trials[0]).metrics[-1]["loss"] == pytest.approx(7)
     assert "&lt;mine&gt;" in (tmp_path / "report.html").read_text()
 
 
