@@ -23,7 +23,7 @@ seeds = pytest.mark.parametrize("seed", range(5))
 
 
 def assert_finite(tree):
-    assert all(jnp.isfinite(leaf).all() for leaf in jax.tree.leaves(tree))
+    assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree))
 
 
 def action_axis(key, array, mask):

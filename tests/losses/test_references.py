@@ -68,7 +68,9 @@ def test_the_projection_on_even_atoms_matches_rlax(atoms):
     given["z_q"] = np.linspace(-3, 2, atoms, dtype=np.float32)
     given["z_p"][0] = given["z_q"]
     projected = losses.categorical_l2_project(**given)
-    assert_allclose(projected, cases.batched_rlax("categorical_l2_project")(**given), atol=1e-5)
+    assert_allclose(
+        projected, jax.jit(cases.batched_rlax("categorical_l2_project"))(**given), atol=1e-5
+    )
     assert projected.min() >= 0
 
 
@@ -110,7 +112,8 @@ def test_a_truncated_sequence_is_two_sequences_to_rlax(name):
         ends = {key: end + (key == "values") for key in given}
         return {key: x[start : ends[key]] if np.ndim(x) else x for key, x in given.items()}
 
-    halves = [cases.batched_rlax(name)(**part(*ends)) for ends in ((0, 3), (3, 7))]
+    theirs = cases.batched_rlax(name)
+    halves = jax.jit(lambda: [theirs(**part(*ends)) for ends in ((0, 3), (3, 7))])()
     cut = np.tile(np.arange(7)[:, None] == 2, 4)
     actual = getattr(losses, name)(**given, truncated_t=cut)
     assert_trees_equal(actual, jax.tree.map(lambda *x: np.concatenate(x), *halves), 1e-5)

@@ -98,15 +98,17 @@ def test_implicit_quantiles_scale_the_features_by_cosines_of_each_fraction():
         "Dense_0": {"kernel": jnp.array([[1.0, -1]]), "bias": jnp.zeros(2)},
     }
     head = ImplicitQuantileHead(2, hidden=MLP(()), num_cosines=2)
-    quantiles = head.apply({"params": params}, jnp.array([[5.0]]), jnp.array([[0, 0.5, 1]]))
+    quantiles = jax.jit(head.apply)(
+        {"params": params}, jnp.array([[5.0]]), jnp.array([[0, 0.5, 1]])
+    )
     # 5 * (2 + cos(pi * fraction))
     assert_allclose(quantiles, [[[15, -15], [10, -10], [5, -5]]], atol=1e-5)
 
 
 def test_noisy_weights_have_factorised_noise_and_none_without_a_key():
     layer, x = NoisyDense(2, sigma=0.5), jnp.eye(5, 4)  # rows of the kernel plus the bias, the bias
-    params = layer.init(KEY, x)
-    draw = jax.vmap(lambda key: layer.apply(params, x, rngs={"noise": key}))
+    params = jax.jit(layer.init)(KEY, x)
+    draw = jax.jit(jax.vmap(lambda key: layer.apply(params, x, rngs={"noise": key})))
     noise = np.array(draw(jax.random.split(KEY, 20_000)) - layer.apply(params, x)[None])
     assert_allclose(layer.apply(params, x)[:4], params["params"]["mean"]["kernel"])
     kernel, bias = noise[:, :4] - noise[:, 4:], noise[:, 4]
@@ -146,14 +148,14 @@ def test_the_impala_cnn_matches_one_made_of_flax_convolutions():
 def test_a_core_remembers_within_an_episode_only_and_steps_as_it_unrolls(core):
     x, first = jax.random.normal(KEY, (5, 2, 4)), np.zeros((5, 2), bool)
     first[3, 0] = True
-    params = core.init(KEY, core.initial(2), x, first)
-    last, outputs = core.apply(params, core.initial(2), x, first)
-    _, afresh = core.apply(params, core.initial(2), x[3:], np.zeros((2, 2), bool))
+    params, apply = jax.jit(core.init)(KEY, core.initial(2), x, first), jax.jit(core.apply)
+    last, outputs = apply(params, core.initial(2), x, first)
+    _, afresh = apply(params, core.initial(2), x[3:], np.zeros((2, 2), bool))
     assert_allclose(outputs[3:, 0], afresh[:, 0], atol=1e-6)
     assert abs(outputs[3:, 1] - afresh[:, 1]).min() > 1e-4
     memory = core.initial(2)
     for time in range(5):
-        memory, output = core.apply(params, memory, x[time], first[time])
+        memory, output = apply(params, memory, x[time], first[time])
         assert_allclose(output, outputs[time], atol=1e-6)
     assert_allclose(memory, last, atol=1e-6)
 
@@ -162,7 +164,7 @@ def test_second_derivatives_match_flax():
     x = jax.random.normal(KEY, (2, 3))
     params = nn.Dense(2).init(KEY, x)
     hessians = [
-        jax.hessian(lambda p, layer=layer: jnp.tanh(layer.apply(p, x)).sum())(params)
+        jax.jit(jax.hessian(lambda p, layer=layer: jnp.tanh(layer.apply(p, x)).sum()))(params)
         for layer in (Dense(2, INIT), nn.Dense(2))
     ]
     assert_trees_equal(*hessians, 1e-5)
