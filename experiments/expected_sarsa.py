@@ -3,71 +3,51 @@
 rljax train experiments.expected_sarsa:ExpectedSarsa --env CartPole-v1 --temperature 0.5
 """
 
-from typing import Any, NamedTuple
-
 import jax
-import optax
 
 import rljax
-from rljax import exploration, losses
-from rljax.agents import Agent, Bound, Objective, Optimizer, ReplayOptions, require_actions, torso
+from rljax import agents, exploration, losses
+from rljax.agents import Choice, Loss, Model, Traced
 from rljax.envs import DiscreteActions
 from rljax.networks import Network, QHead
 from rljax.options import Positive
 
 
-class State(NamedTuple):
-    params: Any
-    target_params: Any
-    opt_state: Any
+class ExpectedSarsa(agents.ReplayOptions):
+    replaceable = ("network", "optimizer", "loss", "terms", "transforms")
 
-
-class ExpectedSarsa(ReplayOptions):
-    replaceable = ("network", "optimizer", "loss")
-
-    temperature: Positive = 0.3
+    temperature: Traced[Positive] = 0.3
     """Of the softmax policy."""
 
     def build(self, task):
-        actions = require_actions(self, task.spec, DiscreteActions)
-        network = Network(torso(self, task.spec), QHead(actions.count))
-        optimizer = Optimizer(self, task)
+        return ExpectedSarsaAgent(self, task)
 
-        def init(key):
-            params = network.init(key, task.spec.observations(1))
-            return State(params, params, optimizer.init(params))
 
-        def act(state, observation, first, step, key):
-            q = network.apply(state.params, observation)
-            return state, exploration.softmax(key, q, self.temperature), ()
+class ExpectedSarsaAgent(agents.Agent):
+    def __init__(self, options, task):
+        actions = agents.require_actions(options, task.spec, DiscreteActions)
+        network = Network(agents.torso(options, task.spec), QHead(actions.count))
+        self.model, self.sampler = Model(options, task, network), options.sampler(task)
 
-        def learn(state, ring, step, round, key):
-            sample_key, key = jax.random.split(key)
-            batch, target = self.sample(ring, sample_key), Bound(network, state.target_params)
-            next_q = target(batch.next_observation)
-            probs = jax.nn.softmax(next_q / self.temperature)
+    def act(self, params, observed, hyper, key):
+        q = self.model.online(params)(observed.observation)
+        return Choice(exploration.softmax(key, q, hyper.temperature))
 
-            def loss(params):
-                online = Bound(network, params)
-                q = online(batch.observation)
-                error = losses.expected_sarsa(
-                    q, batch.action, batch.reward, batch.discount, next_q, probs
-                )
-                inputs = dict(batch=batch, online=online, target=target, key=key, step=step)
-                objective = Objective(self, losses.huber_loss(error), **inputs)
-                return objective.mean({"error": abs(error)})
+    def greedy(self, params, observed):
+        q = self.model.online(params)(observed.observation)
+        return Choice(q.argmax(-1), q.max(-1))
 
-            params, opt_state, metrics = optimizer.step(loss, state.params, state.opt_state, step)
-            target_params = optax.incremental_update(params, state.target_params, 0.02)
-            return State(params, target_params, opt_state), metrics
+    def update(self, state, batch, prepared, hyper, key):
+        next_q = self.model.target(state)(batch.next_observation)
+        probs = jax.nn.softmax(next_q / hyper.temperature)
 
-        def policy(params, observation):
-            return network.apply(params, observation).argmax(-1)
+        def loss(online):
+            q, discount = online(batch.observation), batch.discount
+            error = losses.expected_sarsa(q, batch.action, batch.reward, discount, next_q, probs)
+            return Loss(losses.huber_loss(error), {"error": abs(error)})
 
-        def value(params, observation):
-            return network.apply(params, observation).max(-1)
-
-        return Agent(init, act, learn, policy, value, self.cadence(task), self.capacity(task))
+        state, report = self.model.descend(state, loss, batch, hyper, key)
+        return self.model.follow(state, 0.02), report
 
 
 if __name__ == "__main__":

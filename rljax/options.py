@@ -32,6 +32,7 @@ Real = Annotated[float, _NUMBER]
 Positive = Annotated[float, Field(gt=0), _NUMBER]
 NonNegative = Annotated[float, Field(ge=0), _NUMBER]
 Proportion = Annotated[float, Field(ge=0, le=1), _NUMBER]
+Share = Annotated[float, Field(gt=0, le=1), _NUMBER]
 
 
 class Options(BaseModel):

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import chex
 import jax
 import numpy as np
 import pytest
@@ -33,9 +34,8 @@ SMALL = {
 }
 CONTINUOUS = "ddpg", "td3", "sac", "ppo+continuous"
 
-every_agent = pytest.mark.parametrize("agent", SMALL)
 every_network = pytest.mark.parametrize("agent", [agent for agent in SMALL if agent != "tabular-q"])
-# One agent for each `build` that has networks.
+# One agent for each way of using a model.
 each_algorithm = pytest.mark.parametrize("agent", ["dqn", "pqn", "td3", "sac", "ppo"])
 envpool_backends = pytest.mark.parametrize("backend", ["envpool", "envpool-callback"])
 
@@ -78,5 +78,5 @@ def run_loop(agent, env, **settings):
 
 
 def assert_trees_equal(actual, expected, tolerance=0.0):
-    check = partial(np.testing.assert_allclose, atol=tolerance, rtol=tolerance)
-    jax.tree.map(check, actual, expected)
+    arrays = jax.tree.map(np.asarray, (actual, expected))
+    chex.assert_trees_all_close(*arrays, atol=tolerance, rtol=tolerance)

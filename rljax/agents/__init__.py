@@ -10,12 +10,18 @@ from rljax.agents.qrdqn import QRDQN
 from rljax.agents.sac import SAC
 from rljax.agents.tabular_q import TabularQ
 from rljax.agents.td3 import DDPG, TD3
-from rljax.learning.agent import Agent, Cadence, Memory, Task
-from rljax.learning.agent_options import AgentOptions
+from rljax.hyper import Hyper
+from rljax.learning.agent import Agent, Choice, Observed
 from rljax.learning.architecture import require_actions, torso
+from rljax.learning.bound import Bound
+from rljax.learning.custom.custom_term import Term
 from rljax.learning.families.replay_options import ReplayOptions
-from rljax.learning.objective import Bound, Objective
-from rljax.learning.optimizer import Optimizer
+from rljax.learning.families.rollout_options import RolloutOptions
+from rljax.learning.model import Model
+from rljax.learning.objective import Loss
+from rljax.learning.options.agent_options import AgentOptions
+from rljax.learning.options.marks import Traced
+from rljax.learning.state import Report, State, Task
 
 AGENTS: dict[str, type[AgentOptions]] = {
     agent.name: agent
@@ -37,15 +43,21 @@ __all__ = [
     "Agent",
     "AgentOptions",
     "Bound",
-    "Cadence",
-    "Memory",
-    "Objective",
-    "Optimizer",
+    "Choice",
+    "Hyper",
+    "Loss",
+    "Model",
+    "Observed",
     "Rainbow",
     "Reinforce",
     "ReplayOptions",
+    "Report",
+    "RolloutOptions",
+    "State",
     "TabularQ",
     "Task",
+    "Term",
+    "Traced",
     "require_actions",
     "torso",
 ]

@@ -3,17 +3,24 @@
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-import jax.numpy as jnp
 import numpy as np
+from chex import PRNGKey
 from jax import Array
 from pydantic import Field
 
 from rljax import losses
+from rljax.envs import DiscreteActions
 from rljax.errors import UsageError
-from rljax.learning.agent import Task
-from rljax.learning.families.q_replay import ReplayQ
-from rljax.learning.objective import Bound
-from rljax.networks import CategoricalHead
+from rljax.hyper import Hyper
+from rljax.learning.architecture import require_actions, torso
+from rljax.learning.bound import Bound
+from rljax.learning.families.q_replay import ReplayQ, ReplayQAgent
+from rljax.learning.families.q_values import state_value
+from rljax.learning.families.replay_options import Steps
+from rljax.learning.objective import Loss
+from rljax.learning.options.marks import Scheduled
+from rljax.learning.state import Report, State, Task
+from rljax.networks import CategoricalHead, Network
 from rljax.options import Count, Real
 from rljax.replay import Transition
 
@@ -30,34 +37,12 @@ class C51(ReplayQ):
     v_max: Real = 10.0
     """The highest of them."""
 
-    @property
-    def atoms(self) -> Array:
-        return jnp.asarray(np.linspace(self.v_min, self.v_max, self.num_atoms), jnp.float32)
+    def build(self, task: Task) -> "C51Agent":
+        return C51Agent(self, task)
 
     def unearned_value(self, task: Task, horizon: float, metrics: Mapping[str, Any]) -> float:
         """Values begin in the middle of the atoms."""
-        return abs(self.v_min + self.v_max) / 2
-
-    def head(self, num_actions: int) -> CategoricalHead:
-        if self.v_min >= self.v_max:
-            raise UsageError(f"v_min {self.v_min} should be below v_max {self.v_max}.")
-        return CategoricalHead(num_actions, self.dueling, self.noise, self.num_atoms)
-
-    def q_values(self, network: Bound, observation: Any) -> Array:
-        return losses.categorical_mean(self.atoms, network(observation))
-
-    def standard_loss(
-        self, online: Bound, batch: Transition, targets: Any
-    ) -> tuple[Array, Array, Array]:
-        logits = online(batch.observation)
-        loss = losses.c51(
-            logits=logits,
-            atoms=self.atoms,
-            next_logits=targets[0],
-            next_online_logits=targets[1],
-            **batch.outcome(),
-        )
-        return loss, loss, losses.categorical_mean(self.atoms, logits)
+        return super().unearned_value(task, horizon, metrics) + abs(self.v_min + self.v_max) / 2
 
 
 class Rainbow(C51):
@@ -65,6 +50,55 @@ class Rainbow(C51):
 
     name = "rainbow"
 
-    def published(self) -> dict[str, Any]:
-        on = dict.fromkeys(("double", "dueling", "prioritized", "noisy"), True)
-        return super().published() | on | {"n_step": 3}
+    double: bool = True
+    """Let the online network choose the action that a target values."""
+    dueling: bool = True
+    """Learn a state value and advantages apart."""
+    prioritized: bool = True
+    """Replay transitions more often the worse they fit."""
+    noisy: bool = True
+    """Explore through learned noise on the dense layers' weights."""
+    n_step: Scheduled[Steps] = 3
+    """Rewards that a target sums before it bootstraps."""
+
+
+class C51Agent(ReplayQAgent):
+    options: C51
+
+    def __init__(self, options: C51, task: Task) -> None:
+        actions = require_actions(options, task.spec, DiscreteActions)
+        if options.v_min >= options.v_max:
+            raise UsageError(f"v_min {options.v_min} should be below v_max {options.v_max}.")
+        self.atoms: Any = np.linspace(options.v_min, options.v_max, options.num_atoms, dtype="f4")
+        head = CategoricalHead(actions.count, options.dueling, options.noise, options.num_atoms)
+        network = Network(torso(options, task.spec, noise=options.noise), head)
+        super().__init__(options, task, network)
+
+    def q_values(self, network: Bound, observation: Any) -> Array:
+        return losses.categorical_mean(self.atoms, network(observation))
+
+    def prepare(
+        self, state: State, batch: Transition, hyper: Hyper, keys: Array
+    ) -> tuple[State, dict[str, Array]]:
+        target, online = self.model.target(state, keys[0]), self.model.online(state.params, keys[1])
+        targets = {"next_logits": target(batch.next_observation)}
+        if self.options.double:
+            targets["next_online_logits"] = online(batch.next_observation)
+        return state, targets
+
+    def update(
+        self, state: State, batch: Transition, targets: Any, hyper: Hyper, key: PRNGKey
+    ) -> tuple[State, Report]:
+        def loss(online: Bound) -> Loss:
+            logits = online(batch.observation)
+            each = losses.c51(logits=logits, atoms=self.atoms, **targets, **batch.outcome())
+            q = losses.categorical_mean(self.atoms, logits)
+            return Loss(each, {"value": state_value(q, batch.observation)})
+
+        return self.model.descend(state, loss, batch, hyper, key, noise_key=key)
+
+    def finish(
+        self, state: State, batch: Transition, targets: Any, hyper: Hyper, key: PRNGKey
+    ) -> tuple[State, Report]:
+        period, updates = self.options.target_update_period, self.sampler.cadence.updates
+        return self.model.follow_every(state, period, hyper.tau, hyper.round, updates), Report()

@@ -1,74 +1,102 @@
 """Deep Q-learning (Mnih et al., 2015)."""
 
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
+from typing import Annotated, Any
 
+import jax.numpy as jnp
+from chex import PRNGKey
 from jax import Array
 
 from rljax import losses
-from rljax.learning.agent import Task
-from rljax.learning.families.q_replay import ReplayQ
-from rljax.learning.objective import Bound
-from rljax.networks import QHead
+from rljax.envs import DiscreteActions
+from rljax.hyper import Hyper
+from rljax.learning.architecture import require_actions, torso
+from rljax.learning.bound import Bound
+from rljax.learning.families.q_replay import ReplayQ, ReplayQAgent
+from rljax.learning.families.q_values import state_value
+from rljax.learning.objective import Loss
+from rljax.learning.options.marks import DEFINING, Traced, needs, of_loss, unused
+from rljax.learning.state import Report, State, Task
+from rljax.networks import Network, QHead
 from rljax.options import Positive, Proportion
 from rljax.replay import Transition, legal_actions
 
-_MUNCHAUSEN = "munchausen_alpha", "munchausen_temperature"
+_SOFT = unused("with munchausen, whose target chooses no action", lambda o: o.munchausen)
 
 
 class DQN(ReplayQ):
     """Q-learning from replay, with a target network."""
 
     name = "dqn"
-    traced = (*ReplayQ.traced, *_MUNCHAUSEN)
-    of_loss = ("double", "huber_delta", "munchausen", *_MUNCHAUSEN)
 
-    huber_delta: Positive | None = 1.0
+    double: Annotated[bool, _SOFT] = False
+    """Let the online network choose the action that a target values (van Hasselt et al., 2016)."""
+    huber_delta: Annotated[Positive | None, of_loss()] = 1.0
     """Errors beyond this count linearly. none gives the squared error."""
-    munchausen: bool = False
+    munchausen: Annotated[bool, DEFINING, of_loss()] = False
     """Add the action's scaled log-probability to a soft target (Vieillard et al., 2020)."""
-    munchausen_alpha: Proportion = 0.9
+    munchausen_alpha: Annotated[Traced[Proportion], of_loss(), needs("munchausen")] = 0.9
     """Weight of that log-probability."""
-    munchausen_temperature: Positive = 0.03
+    munchausen_temperature: Annotated[Traced[Positive], of_loss(), needs("munchausen")] = 0.03
     """Temperature of the policy and of the soft maximum in that target."""
 
-    def published(self) -> dict[str, Any]:
-        return super().published() | {"munchausen": False}
-
-    def idle(self) -> dict[str, str]:
-        if self.munchausen:
-            return super().idle() | {"double": "with munchausen, whose target chooses no action"}
-        return super().idle() | dict.fromkeys(_MUNCHAUSEN, "unless munchausen is on")
+    def build(self, task: Task) -> "DQNAgent":
+        return DQNAgent(self, task)
 
     def unearned_value(self, task: Task, horizon: float, metrics: Mapping[str, Any]) -> float:
         """Munchausen's log-probability is clipped at -1, and no entropy passes 20 nats."""
-        bonus = self.munchausen_alpha + 20 * self.munchausen_temperature
-        return horizon * bonus if self.munchausen else 0.0
+        bonus = self.extremes("munchausen_alpha", task)[1]
+        bonus += 20 * self.extremes("munchausen_temperature", task)[1]
+        return super().unearned_value(task, horizon, metrics) + self.munchausen * horizon * bonus
 
-    def head(self, num_actions: int) -> QHead:
-        return QHead(num_actions, self.dueling, self.noise)
+
+class DQNAgent(ReplayQAgent):
+    options: DQN
+
+    def __init__(self, options: DQN, task: Task) -> None:
+        actions = require_actions(options, task.spec, DiscreteActions)
+        head = QHead(actions.count, options.dueling, options.noise)
+        network = Network(torso(options, task.spec, noise=options.noise), head)
+        super().__init__(options, task, network)
 
     def q_values(self, network: Bound, observation: Any) -> Array:
         return network(observation)
 
-    def targets(self, online: Bound, target: Bound, batch: Transition) -> Any:
-        if self.munchausen:
-            return target(batch.next_observation), target(batch.observation)
-        return super().targets(online, target, batch)
+    def prepare(
+        self, state: State, batch: Transition, hyper: Hyper, keys: Array
+    ) -> tuple[State, dict[str, Array]]:
+        target, online = self.model.target(state, keys[0]), self.model.online(state.params, keys[1])
+        targets = {"next_q": target(batch.next_observation)}
+        if self.options.munchausen:
+            targets["target_q"] = target(batch.observation)
+        elif self.options.double:
+            targets["next_online_q"] = online(batch.next_observation)
+        return state, targets
 
-    def standard_loss(
-        self, online: Bound, batch: Transition, targets: Any
-    ) -> tuple[Array, Array, Array]:
-        q, (next_q, other_q) = online(batch.observation), targets
-        step = q, batch.action, batch.reward, batch.discount, next_q
-        legal, next_legal = legal_actions(batch.observation), legal_actions(batch.next_observation)
-        if self.munchausen:
-            settings = self.munchausen_temperature, self.munchausen_alpha
-            error = losses.munchausen_q_learning(
-                *step, other_q, *settings, legal_tm1=legal, legal_t=next_legal
+    def update(
+        self, state: State, batch: Transition, targets: Any, hyper: Hyper, key: PRNGKey
+    ) -> tuple[State, Report]:
+        td_loss = partial(losses.dqn, **targets, **batch.outcome())
+        if self.options.munchausen:
+            td_loss = partial(
+                losses.munchausen_dqn,
+                **td_loss.keywords,
+                legal=legal_actions(batch.observation),
+                alpha=hyper.munchausen_alpha,
+                temperature=jnp.maximum(hyper.munchausen_temperature, 1e-12),  # if it fades out
             )
-        elif self.double:
-            error = losses.double_q_learning(*step, other_q, legal_t=next_legal)
-        else:
-            error = losses.q_learning(*step, legal_t=next_legal)
-        return losses.error_loss(error, self.huber_delta), error, q
+
+        def loss(online: Bound) -> Loss:
+            q = online(batch.observation)
+            each = td_loss(q=q, huber_delta=self.options.huber_delta)
+            absolute_error = jnp.sqrt(2 * td_loss(q=q, huber_delta=None))
+            return Loss(each, {"value": state_value(q, batch.observation)}, absolute_error)
+
+        return self.model.descend(state, loss, batch, hyper, key, noise_key=key)
+
+    def finish(
+        self, state: State, batch: Transition, targets: Any, hyper: Hyper, key: PRNGKey
+    ) -> tuple[State, Report]:
+        period, updates = self.options.target_update_period, self.sampler.cadence.updates
+        return self.model.follow_every(state, period, hyper.tau, hyper.round, updates), Report()

@@ -1,18 +1,24 @@
 """Implicit quantile networks (Dabney et al., 2018)."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+from chex import PRNGKey
 from jax import Array
 
 from rljax import losses
 from rljax.agents.qrdqn import Quantiles
 from rljax.envs import DiscreteActions
-from rljax.learning.agent import Task
+from rljax.hyper import Hyper
 from rljax.learning.architecture import AFTER_CUSTOM_NETWORK, dense_layers, require_actions, torso
-from rljax.learning.families.q_replay import ReplayQ
-from rljax.learning.objective import Bound
+from rljax.learning.bound import Bound
+from rljax.learning.families.q_replay import ReplayQ, ReplayQAgent
+from rljax.learning.families.q_values import state_value
+from rljax.learning.objective import Loss
+from rljax.learning.options.marks import of_loss
+from rljax.learning.state import Report, State, Task
 from rljax.networks import ImplicitQuantileHead, Network
 from rljax.options import Positive
 from rljax.replay import Transition
@@ -22,52 +28,69 @@ class IQN(ReplayQ):
     """DQN that learns any quantile of each action's return, at fractions drawn at random."""
 
     name = "iqn"
-    of_loss = ("double", "huber_delta", "num_quantiles")
 
-    num_quantiles: Quantiles = 64
+    num_quantiles: Annotated[Quantiles, of_loss()] = 64
     """Fractions drawn for each prediction, and again for each target."""
     policy_quantiles: Quantiles = 32
     """Evenly spaced fractions whose mean is an action's value when acting."""
-    huber_delta: Positive | None = 1.0
+    huber_delta: Annotated[Positive | None, of_loss()] = 1.0
     """Errors within this count by their square. none gives the plain quantile loss."""
 
-    def head(self, num_actions: int) -> ImplicitQuantileHead:
-        return ImplicitQuantileHead(num_actions, self.dueling, self.noise)
+    def build(self, task: Task) -> "IQNAgent":
+        return IQNAgent(self, task)
 
-    def q_network(self, task: Task) -> Network:
+
+class IQNAgent(ReplayQAgent):
+    options: IQN
+
+    def __init__(self, options: IQN, task: Task) -> None:
         """The fractions join before the last hidden layer."""
-        head = self.head(require_actions(self, task.spec, DiscreteActions).count)
-        sizes = self.hidden_sizes if self.network is None else AFTER_CUSTOM_NETWORK
-        last = dense_layers(self, task.spec, sizes[-1:], self.noise)
-        return Network(torso(self, task.spec, sizes[:-1], self.noise), head.clone(hidden=last))
-
-    def init_params(self, network: Network, key: Array, observation: Any) -> Any:
-        return network.init(key, observation, jnp.zeros((1, 1)))
+        actions, noise = require_actions(options, task.spec, DiscreteActions), options.noise
+        sizes = options.hidden_sizes if options.network is None else AFTER_CUSTOM_NETWORK
+        last = dense_layers(options, task.spec, sizes[-1:], noise)
+        head = ImplicitQuantileHead(actions.count, options.dueling, noise, last)
+        network = Network(torso(options, task.spec, sizes[:-1], noise), head)
+        super().__init__(options, task, network, np.zeros((1, 1), np.float32))
 
     def q_values(self, network: Bound, observation: Any) -> Array:
-        midpoints = (jnp.arange(self.policy_quantiles) + 0.5) / self.policy_quantiles
-        return network(observation, midpoints[None]).mean(1)
+        count = self.options.policy_quantiles
+        return network(observation, (jnp.arange(count)[None] + 0.5) / count).mean(1)
 
-    def targets(self, online: Bound, target: Bound, batch: Transition) -> Any:
-        later, fractions = batch.next_observation, self._fractions(target, batch)
-        chooser = self.q_values(online, later)[:, None] if self.double else None
-        return target(later, fractions), chooser
+    def draw_fractions(self, batch: Transition, key: PRNGKey) -> Array:
+        return jax.random.uniform(key, (len(batch.action), self.options.num_quantiles))
 
-    def standard_loss(
-        self, online: Bound, batch: Transition, targets: Any
-    ) -> tuple[Array, Array, Array]:
-        fractions = self._fractions(online, batch)
-        quantiles = online(batch.observation, fractions)
-        loss = losses.iqn(
-            quantiles=quantiles,
-            fractions=fractions,
-            next_quantiles=targets[0],
-            next_online_quantiles=targets[1],
-            huber_param=self.huber_delta or 0.0,
-            **batch.outcome(),
-        )
-        return loss, loss, quantiles.mean(1)
+    def prepare(
+        self, state: State, batch: Transition, hyper: Hyper, keys: Array
+    ) -> tuple[State, dict[str, Array]]:
+        target, online = self.model.target(state, keys[0]), self.model.online(state.params, keys[1])
+        fractions = self.draw_fractions(batch, keys[0])
+        targets = {"next_quantiles": target(batch.next_observation, fractions)}
+        if self.options.double:
+            targets["next_online_quantiles"] = self.q_values(online, batch.next_observation)[
+                :, None
+            ]
+        return state, targets
 
-    def _fractions(self, network: Bound, batch: Transition) -> Array:
-        assert network.key is not None
-        return jax.random.uniform(network.key, (len(batch.action), self.num_quantiles))
+    def update(
+        self, state: State, batch: Transition, targets: Any, hyper: Hyper, key: PRNGKey
+    ) -> tuple[State, Report]:
+        fractions = self.draw_fractions(batch, key)
+
+        def loss(online: Bound) -> Loss:
+            quantiles = online(batch.observation, fractions)
+            each = losses.iqn(
+                quantiles=quantiles,
+                fractions=fractions,
+                huber_param=self.options.huber_delta or 0.0,
+                **targets,
+                **batch.outcome(),
+            )
+            return Loss(each, {"value": state_value(quantiles.mean(1), batch.observation)})
+
+        return self.model.descend(state, loss, batch, hyper, key, noise_key=key)
+
+    def finish(
+        self, state: State, batch: Transition, targets: Any, hyper: Hyper, key: PRNGKey
+    ) -> tuple[State, Report]:
+        period, updates = self.options.target_update_period, self.sampler.cadence.updates
+        return self.model.follow_every(state, period, hyper.tau, hyper.round, updates), Report()

@@ -1,20 +1,32 @@
 """Proximal policy optimisation (Schulman et al., 2017)."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from chex import PRNGKey
+from jax import Array
 
 from rljax import losses
+from rljax.hyper import Hyper
 from rljax.learning import moments
-from rljax.learning.agent import Agent, Memory, Metrics, Task
+from rljax.learning.agent import Agent, Choice, Observed
+from rljax.learning.bound import Bound
 from rljax.learning.families.ppo_options import PolicyGradientOptions
-from rljax.learning.families.rollout_options import at_first_round
-from rljax.learning.objective import Bound, Objective, joined, prefixed
-from rljax.learning.optimizer import Optimizer
-from rljax.replay import Ring, Transition, legal_actions, transitions_at
+from rljax.learning.model import Model
+from rljax.learning.objective import Loss
+from rljax.learning.state import Report, State, Task
+from rljax.replay import Rollout, Transition, legal_actions
+
+
+class PPO(PolicyGradientOptions):
+    """A policy that climbs its advantages over several passes, but not far from where it acted."""
+
+    name = "ppo"
+    stochastic = True
+
+    def build(self, task: Task) -> "PPOAgent":
+        return PPOAgent(self, task)
 
 
 class Note(NamedTuple):
@@ -25,204 +37,100 @@ class Note(NamedTuple):
     memory: Array  # before the step
 
 
-class Plan(NamedTuple):
-    """How a finished rollout will be learned. All but the order is `[time, env]`."""
+class PPOAgent(Agent):
+    """The network's value is in units of the return's magnitude, by the "moments" in its `params`.
 
-    advantages: Array
-    returns: Array  # in the units of the network's value
-    order: Array
+    Its state's `own` is each env's rewards so far in the episode, the earlier ones discounted.
+    """
 
+    recurrent = True
 
-class PPOState(NamedTuple):
-    params: dict[str, Any]  # the "weights" of each network, and the "moments" of the return
-    opt_state: dict[str, Any]
-    plan: Plan
-    memory: Array  # [env, memory]
-    reward_sums: Array  # [env]: each episode's rewards so far, the earlier ones discounted
-
-
-class PPO(PolicyGradientOptions):
-    """A policy that climbs its advantages over several passes, but not far from where it acted."""
-
-    name = "ppo"
-    stochastic = True
-
-    def build(self, task: Task) -> Agent:
-        return _Functions(self, task).agent()
-
-
-class _Functions:
     def __init__(self, options: PPO, task: Task) -> None:
-        self.options, self.task, self.optimizer = options, task, Optimizer(options, task)
-        self.network, self.curiosity = options.policy_network(task), options.curiosity_network(task)
-        self.schedule = options.schedule(task, options.sequence_length if options.recurrent else 1)
+        network = options.policy_network(task)
+        self.options, self.task, self.carry_size = options, task, network.memory_size
+        self.sequence_length = options.sequence_length if options.recurrent else 1
+        self.model = Model(options, task, network, has_target=False)
+        self.sampler = options.sampler(task, self.sequence_length)
 
-    def agent(self) -> Agent:
-        timing = self.schedule.cadence, self.schedule.capacity
-        memory = Memory(self.network.memory_size, self.observe)
-        functions = self.init, self.act, self.learn, self.policy, self.value
-        return Agent(*functions, *timing, memory=memory, sample_policy=self.sample_policy)
+    def init(self, weights: dict[str, Any] | None, hyper: Hyper, key: PRNGKey) -> State:
+        state = self.model.init(weights, hyper, *jax.random.split(key))
+        params = {"moments": moments.unseen(())} | state.params
+        return state._replace(params=params, own=jnp.zeros(self.task.num_envs, jnp.float32))
 
-    def init(self, key: Array) -> PPOState:
-        spec, envs, (key, other_key) = self.task.spec, self.task.num_envs, jax.random.split(key)
-        seen = spec.observations(1)
-        memory = jnp.zeros((envs, self.network.memory_size), jnp.float32)
-        weights = {"policy": self.network.init(key, seen, memory[:1], jnp.ones((1, 1), bool))}
-        if self.options.curiosity:
-            weights["curiosity"] = self.curiosity.init(other_key, seen, spec.actions.zeros(1), seen)
-        zeros = jnp.zeros((self.schedule.length, envs), jnp.float32)
-        plan = Plan(zeros, zeros, jnp.zeros(self.schedule.shape, jnp.int32))
-        opt_state = {name: self.optimizer.init(own) for name, own in weights.items()}
-        params = {"weights": weights, "moments": moments.unseen(())}
-        return PPOState(params, opt_state, plan, memory, zeros[0])
+    def policy(self, params: Any, observed: Observed) -> tuple[Any, Array, Array]:
+        """The action's distribution, the value in the env's units, and the new memory."""
+        network, (observation, first, memory) = self.model.online(params), observed
+        memory, features = network.apply("trunks", observation, memory, first[None])
+        distribution, value = network.apply("heads", features, legal_actions(observation))
+        return distribution, value * moments.magnitude(params["moments"]), memory
 
-    def observe(
-        self, params: Any, memory: Array, observation: Any, first: Array
-    ) -> tuple[Array, Any]:
-        """The new memory, and the action's distribution and the value, in the env's units."""
-        weights = params["weights"]["policy"]
-        apply: Any = self.network.apply
-        memory, features = apply(weights, observation, memory, first[None], method="trunks")
-        distribution, value = apply(weights, features, legal_actions(observation), method="heads")
-        return memory, (distribution, value * moments.magnitude(params["moments"]))
+    def greedy(self, params: Any, observed: Observed) -> Choice:
+        distribution, value, memory = self.policy(params, observed)
+        return Choice(distribution.mode(), value, memory)
 
-    def policy(self, params: Any, observed: Any) -> Array:
-        return observed[0].mode()
-
-    def sample_policy(self, params: Any, observed: Any, key: Array) -> Array:
-        return observed[0].sample(key)
-
-    def value(self, params: Any, observed: Any) -> Array:
-        return observed[1]
-
-    def act(
-        self, state: PPOState, observation: Any, first: Array, step: Array, key: Array
-    ) -> tuple[PPOState, Array, Note]:
-        memory, (distribution, value) = self.observe(state.params, state.memory, observation, first)
+    def sample(self, params: Any, observed: Observed, key: PRNGKey) -> Choice:
+        distribution, value, memory = self.policy(params, observed)
         action = distribution.sample(key)
-        note = Note(distribution.log_prob(action), value, state.memory)
-        return state._replace(memory=memory), action, note
+        note = Note(distribution.log_prob(action), value, observed.carry)
+        return Choice(action, value, memory, note)
 
-    def learn(
-        self, state: PPOState, ring: Ring, step: Array, round: Array, key: Array
-    ) -> tuple[PPOState, Metrics]:
-        start, part = self.schedule.locate(round)
-        keys = jax.random.split(key, 1 + self.schedule.shape[1])
-        planned = at_first_round(part, lambda: self._planned(state, ring, start, keys[0]), state)
+    def act(self, params: Any, observed: Observed, hyper: Hyper, key: PRNGKey) -> Choice:
+        return self.sample(params, observed, key)
 
-        def update(learner: tuple[dict, dict], data: tuple) -> tuple[tuple, Metrics]:
-            params = planned.params | {"weights": learner[0]}
-            weights, opt_state, metrics = {}, {}, Metrics()
-            for name, loss in self._losses(params, planned.plan, ring, start, step, *data).items():
-                weights[name], opt_state[name], own = self.optimizer.step(
-                    loss, learner[0][name], learner[1][name], step
-                )
-                metrics = joined(metrics, own if name == "policy" else prefixed(name, own))
-            return (weights, opt_state), metrics
-
-        learner = state.params["weights"], state.opt_state
-        data = planned.plan.order[part], keys[1:]
-        (weights, opt_state), metrics = lax.scan(update, learner, data)
-        state = planned._replace(params=planned.params | {"weights": weights}, opt_state=opt_state)
-        return state, jax.tree.map(jnp.mean, metrics)
-
-    def _planned(self, state: PPOState, ring: Ring, start: Array, key: Array) -> PPOState:
-        """The state with a new rollout's plan, and with its steps counted in the moments."""
-        options, (rows, later, ends) = self.options, self.schedule.rows(ring, start)
-        valid, running, sums = ~later.first, state.params["moments"], state.reward_sums
-        reward = later.reward
-        if options.curiosity:
-            reward += options.curiosity_strength * self._surprise(state.params, ring, start, valid)
+    def prepare(
+        self, state: State, rollout: Rollout, hyper: Hyper, keys: Array
+    ) -> tuple[State, dict[str, Array]]:
+        options, reward, valid, cut = self.options, rollout.reward, rollout.valid, rollout.last
         if options.normalize_rewards:
-            sums, all_sums = moments.reward_sums(sums, reward, valid, options.gamma)
-            running = moments.updated(running, all_sums, valid)
+            sums, all_sums = moments.reward_sums(state.own, reward, valid, hyper.gamma)
+            running = moments.updated(state.params["moments"], all_sums, valid)
+            state = state._replace(params=state.params | {"moments": running}, own=sums)
+        if options.time_horizon:
+            cut |= (jnp.arange(1, len(cut) + 1) % options.time_horizon == 0)[:, None]
 
-        if horizon := options.time_horizon:
-            ends |= (jnp.arange(1, len(ends) + 1) % horizon == 0)[:, None]
-        discount = jnp.where(later.terminated, 0, options.gamma)
-        values = jnp.concatenate([rows.extras.value[:1], later.extras.value])
-        scale = moments.magnitude(running)
+        values = jnp.concatenate([rollout.extras.value[:1], rollout.next_extras.value])
+        discount = jnp.where(rollout.terminated, 0, hyper.gamma)
         advantages = losses.truncated_generalized_advantage_estimation(
-            reward, discount, options.gae_lambda, values, truncated_t=ends
+            reward, discount, hyper.gae_lambda, values, truncated_t=cut
         )
+        scale = moments.magnitude(state.params["moments"])
         returns, advantages = (advantages + values[:-1]) / scale, advantages / scale
         if options.normalize_advantages:
             advantages = moments.within(advantages, valid)
-        plan = Plan(advantages, returns, self.schedule.order(key))
-        return state._replace(
-            params=state.params | {"moments": running}, plan=plan, reward_sums=sums
-        )
+        return state, {"advantages": advantages, "returns": returns}
 
-    def _surprise(self, params: Any, ring: Ring, start: Array, valid: Array) -> Array:
-        """How badly each step was predicted, in standard deviations above the rollout's mean."""
-        envs = jnp.arange(self.task.num_envs)
+    def update(
+        self, state: State, batch: Transition, prepared: Any, hyper: Hyper, key: PRNGKey
+    ) -> tuple[State, Report]:
+        note, scale = batch.extras, moments.magnitude(state.params["moments"])
 
-        def errors(time: Array) -> Array:
-            batch = transitions_at(ring, jnp.full_like(envs, time), envs, 1, 1.0)
-            return self._curious(params["weights"]["curiosity"], batch)[0]
-
-        return moments.within(lax.map(errors, start + jnp.arange(len(valid))), valid)
-
-    def _curious(self, weights: Any, batch: Transition) -> Any:
-        return self.curiosity.apply(
-            weights, batch.observation, batch.action, batch.next_observation
-        )
-
-    def _losses(
-        self,
-        params: Any,
-        plan: Plan,
-        ring: Ring,
-        start: Array,
-        step: Array,
-        sequences: Array,
-        key: Array,
-    ) -> dict[str, Callable]:
-        """The loss of each network on one minibatch, as a function of its weights."""
-        options, (offset, env) = self.options, self.schedule.steps(sequences)
-        batch = transitions_at(ring, start + offset, env, 1, options.gamma)
-        # A stand-in takes the place of an episode's final row, after which the memory is cleared.
-        rows = ring.at(*(x.reshape(-1, len(sequences)) for x in (start + offset, env)))
-        time, env = batch.index.T
-        note, scale = ring.at(time, env).extras, moments.magnitude(params["moments"])
-        inputs = {"batch": batch, "key": key, "step": step, "old_log_prob": note.log_prob}
-        inputs |= {
-            "advantages": plan.advantages[time - start, env],
-            "returns": plan.returns[time - start, env],
-        }
-
-        def bind(weights: Any) -> Bound:
-            def prepare(observation: Any) -> tuple:
-                return observation, rows.extras.memory[0], rows.first
-
-            return Bound(self.network, weights, prepare=prepare)
-
-        def policy_loss(weights: Any) -> tuple[Array, Metrics]:
-            distribution, value = bind(weights)(batch.observation)
+        def loss(online: Bound) -> Loss:
+            distribution, value = online(batch.observation)
             log_prob, entropy = distribution.log_prob(batch.action), distribution.entropy()
-            terms = {
+            shared = {
                 "log_prob": log_prob,
-                "advantage": inputs["advantages"],
+                "advantage": prepared["advantages"],
                 "value": value,
-                "target": inputs["returns"],
+                "target": prepared["returns"],
                 "entropy": entropy,
-                "value_weight": options.value_weight,
-                "entropy_weight": options.entropy_weight,
+                "value_weight": hyper.value_weight,
+                "entropy_weight": hyper.entropy_weight,
             }
-            if options.clip is None:
-                standard = losses.a2c(**terms)
+            if hyper.clip is None:
+                each = losses.a2c(**shared)
             else:
-                old_value = note.value / scale if options.clip_value else None
-                standard = losses.ppo(
-                    **terms, old_log_prob=note.log_prob, old_value=old_value, clip=options.clip
+                old_value = note.value / scale if self.options.clip_value else None
+                each = losses.ppo(
+                    **shared, old_log_prob=note.log_prob, old_value=old_value, clip=hyper.clip
                 )
-            target, log_ratio = bind(params["weights"]["policy"]), log_prob - note.log_prob
-            objective = Objective(options, standard, online=bind(weights), target=target, **inputs)
+            log_ratio = log_prob - note.log_prob
             kl = jnp.expm1(log_ratio) - log_ratio
-            return objective.mean({"value": value * scale, "entropy": entropy, "kl": kl})
+            return Loss(each, {"value": value * scale, "entropy": entropy, "kl": kl})
 
-        def curiosity_loss(weights: Any) -> tuple[Array, Metrics]:
-            return losses.masked_mean(self._curious(weights, batch)[1], batch.weight), {}
-
-        both = {"policy": policy_loss, "curiosity": curiosity_loss}
-        return {name: both[name] for name in params["weights"]}
+        # Each sequence begins with the memory that it had. A stand-in takes the place of an
+        # episode's final row, but after that row the memory is cleared anyway.
+        first = batch.first.reshape(self.sequence_length, -1)
+        context = note.memory[: first.shape[1]], first
+        return self.model.descend(
+            state, loss, batch, hyper, key, context=context, old_log_prob=note.log_prob, **prepared
+        )

@@ -2,13 +2,21 @@
 
 from typing import Annotated, Any
 
+from chex import PRNGKey
 from jax import Array
 from pydantic import Field
 
 from rljax import losses
-from rljax.learning.families.q_replay import ReplayQ
-from rljax.learning.objective import Bound
-from rljax.networks import QuantileHead
+from rljax.envs import DiscreteActions
+from rljax.hyper import Hyper
+from rljax.learning.architecture import require_actions, torso
+from rljax.learning.bound import Bound
+from rljax.learning.families.q_replay import ReplayQ, ReplayQAgent
+from rljax.learning.families.q_values import state_value
+from rljax.learning.objective import Loss
+from rljax.learning.options.marks import of_loss
+from rljax.learning.state import Report, State, Task
+from rljax.networks import Network, QuantileHead
 from rljax.options import Count, Positive
 from rljax.replay import Transition
 
@@ -19,28 +27,54 @@ class QRDQN(ReplayQ):
     """DQN that learns evenly spaced quantiles of each action's return."""
 
     name = "qrdqn"
-    of_loss = ("double", "huber_delta")
 
     num_quantiles: Quantiles = 200
     """Quantiles of each action's return."""
-    huber_delta: Positive | None = 1.0
+    huber_delta: Annotated[Positive | None, of_loss()] = 1.0
     """Errors within this count by their square. none gives the plain quantile loss."""
 
-    def head(self, num_actions: int) -> QuantileHead:
-        return QuantileHead(num_actions, self.dueling, self.noise, self.num_quantiles)
+    def build(self, task: Task) -> "QRDQNAgent":
+        return QRDQNAgent(self, task)
+
+
+class QRDQNAgent(ReplayQAgent):
+    options: QRDQN
+
+    def __init__(self, options: QRDQN, task: Task) -> None:
+        actions = require_actions(options, task.spec, DiscreteActions)
+        head = QuantileHead(actions.count, options.dueling, options.noise, options.num_quantiles)
+        network = Network(torso(options, task.spec, noise=options.noise), head)
+        super().__init__(options, task, network)
 
     def q_values(self, network: Bound, observation: Any) -> Array:
         return network(observation).mean(1)
 
-    def standard_loss(
-        self, online: Bound, batch: Transition, targets: Any
-    ) -> tuple[Array, Array, Array]:
-        quantiles = online(batch.observation)
-        loss = losses.qrdqn(
-            quantiles=quantiles,
-            next_quantiles=targets[0],
-            next_online_quantiles=targets[1],
-            huber_param=self.huber_delta or 0.0,
-            **batch.outcome(),
-        )
-        return loss, loss, quantiles.mean(1)
+    def prepare(
+        self, state: State, batch: Transition, hyper: Hyper, keys: Array
+    ) -> tuple[State, dict[str, Array]]:
+        target, online = self.model.target(state, keys[0]), self.model.online(state.params, keys[1])
+        targets = {"next_quantiles": target(batch.next_observation)}
+        if self.options.double:
+            targets["next_online_quantiles"] = online(batch.next_observation)
+        return state, targets
+
+    def update(
+        self, state: State, batch: Transition, targets: Any, hyper: Hyper, key: PRNGKey
+    ) -> tuple[State, Report]:
+        def loss(online: Bound) -> Loss:
+            quantiles = online(batch.observation)
+            each = losses.qrdqn(
+                quantiles=quantiles,
+                huber_param=self.options.huber_delta or 0.0,
+                **targets,
+                **batch.outcome(),
+            )
+            return Loss(each, {"value": state_value(quantiles.mean(1), batch.observation)})
+
+        return self.model.descend(state, loss, batch, hyper, key, noise_key=key)
+
+    def finish(
+        self, state: State, batch: Transition, targets: Any, hyper: Hyper, key: PRNGKey
+    ) -> tuple[State, Report]:
+        period, updates = self.options.target_update_period, self.sampler.cadence.updates
+        return self.model.follow_every(state, period, hyper.tau, hyper.round, updates), Report()

@@ -3,28 +3,27 @@
 import math
 from collections.abc import Mapping
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Annotated, Any
 
 import jax
 import jax.numpy as jnp
-import optax
+from chex import PRNGKey
 from jax import Array
 
 from rljax import losses
 from rljax.envs import ContinuousActions
-from rljax.learning.agent import Agent, Metrics, Task
+from rljax.hyper import Hyper
+from rljax.learning.agent import Agent, Choice, Observed
 from rljax.learning.architecture import require_actions
-from rljax.learning.families.critics import ActorCritic, ActorCriticOptions, Learner
-from rljax.learning.objective import Bound, joined
+from rljax.learning.bound import Bound
+from rljax.learning.families.actor_critic import ActorCritic, values
+from rljax.learning.families.critic_options import ActorCriticOptions, Delay
+from rljax.learning.objective import Loss
+from rljax.learning.options.marks import DEFINING, needs
+from rljax.learning.state import Report, State, Task
 from rljax.networks import GaussianHead
 from rljax.options import Positive, Real
-from rljax.replay import Ring
-
-
-class SACState(NamedTuple):
-    params: dict[str, Any]  # its "temperature" is the logarithm
-    opt_state: dict[str, optax.OptState]
-    target_critic: Any
+from rljax.replay import Transition
 
 
 class SAC(ActorCriticOptions):
@@ -32,110 +31,137 @@ class SAC(ActorCriticOptions):
 
     name = "sac"
     stochastic = True
+    loss_inputs = (*ActorCriticOptions.loss_inputs, "next_action", "next_log_prob")
 
     temperature: Positive = 1.0
     """Weight of entropy beside reward: its first value if it is learned."""
-    learn_temperature: bool = True
+    learn_temperature: Annotated[bool, DEFINING] = True
     """Adjust the temperature so that the entropy reaches target_entropy."""
-    target_entropy: Real | None = None
+    target_entropy: Annotated[Real | None, needs("learn_temperature")] = None
     """Of actions scaled to [-1, 1]. none is minus their number of dimensions."""
+    policy_delay: Annotated[Delay, DEFINING] = 1
+    """Critic updates for each update of the actor and the temperature."""
 
-    def published(self) -> dict[str, Any]:
-        return super().published() | {"learn_temperature": True}
-
-    def idle(self) -> dict[str, str]:
-        fixed = {"target_entropy": "unless learn_temperature is on"}
-        return super().idle() | ({} if self.learn_temperature else fixed)
+    def build(self, task: Task) -> "SACAgent":
+        return SACAgent(self, task)
 
     def unearned_value(self, task: Task, horizon: float, metrics: Mapping[str, Any]) -> float:
         """The entropy's bonus, at a few nats for each dimension of the action."""
         size = require_actions(self, task.spec, ContinuousActions).size
         temperature = max(self.temperature, metrics["temperature"] or 0)
-        return horizon * temperature * max(2 * size, abs(self.target_entropy or 0))
+        bonus = temperature * max(2 * size, abs(self.target_entropy or 0))
+        return super().unearned_value(task, horizon, metrics) + horizon * bonus
 
-    def build(self, task: Task) -> Agent:
-        networks = ActorCritic(self, task, GaussianHead, critics=2)
-        entropy = -networks.actions.size if self.target_entropy is None else self.target_entropy
 
-        def init(key: Array) -> SACState:
-            learner = networks.init(key, temperature=jnp.float32(math.log(self.temperature)))
-            return SACState(*learner, learner.params["critic"])
+class SACAgent(Agent):
+    """The "temperature" in its `params` is the logarithm."""
 
-        def policy(params: Any, observation: Any) -> Array:
-            return jnp.tanh(networks.bind(params).actor(observation)[0])
+    model: ActorCritic
 
-        def sample_policy(params: Any, observation: Any, key: Array) -> Array:
-            return _draw(networks.bind(params).actor, observation, key)[0]
+    def __init__(self, options: SAC, task: Task) -> None:
+        self.model = ActorCritic(
+            options,
+            task,
+            GaussianHead,
+            options.num_critics,
+            target_actor=False,
+            temperature=math.log(options.temperature),
+        )
+        self.sampler = options.sampler(task, options.policy_delay)
+        self.options, self.task = options, task
 
-        def value(params: Any, observation: Any) -> Array:
-            online, action = networks.bind(params), policy(params, observation)
-            return jnp.minimum(
-                online.critic(observation, action), online.critic2(observation, action)
+    def value(self, online: SimpleNamespace, observation: Any, action: Array) -> Array:
+        """The lowest critic's, or as in REDQ (Chen et al., 2021), the mean if targets draw some."""
+        q = values(online, observation, action)
+        return q.mean(-1) if self.model.draws_critics else q.min(-1)
+
+    def greedy(self, params: Any, observed: Observed) -> Choice:
+        online = self.model.online(params)
+        action = jnp.tanh(online.actor(observed.observation)[0])
+        return Choice(action, self.value(online, observed.observation, action))
+
+    def sample(self, params: Any, observed: Observed, key: PRNGKey) -> Choice:
+        return self.greedy(params, observed)._replace(action=self.draw(params, observed, key))
+
+    def act(self, params: Any, observed: Observed, hyper: Hyper, key: PRNGKey) -> Choice:
+        draw_key, uniform_key = jax.random.split(key)
+        action = self.draw(params, observed, draw_key)
+        return Choice(self.options.warm_up(self.task, action, hyper, uniform_key))
+
+    def draw(self, params: Any, observed: Observed, key: PRNGKey) -> Array:
+        noise = jax.random.normal(key, (len(observed.first), self.model.actions.size), jnp.float32)
+        return _squashed(self.model.online(params).actor, observed.observation, noise)[0]
+
+    def prepare(
+        self, state: State, batch: Transition, hyper: Hyper, keys: Array
+    ) -> tuple[State, dict[str, Array]]:
+        """The actor stands still until a round's end, so one pass gives all its next actions."""
+        next_noise, noise = (
+            jax.random.normal(key, batch.action.shape, jnp.float32) for key in keys
+        )
+        actor = self.model.online(state.params).actor
+        action, log_prob = _squashed(actor, batch.next_observation, next_noise)
+        return state, {"next_action": action, "next_log_prob": log_prob, "actor_noise": noise}
+
+    def objectives(self, state: State, batch: Transition, draws: Any, key: PRNGKey) -> dict:
+        alpha = jnp.exp(state.params["temperature"])
+
+        def critic(online: SimpleNamespace) -> Loss:
+            target = self.model.target_subset(state, key)
+            next_q = values(target, batch.next_observation, draws["next_action"])
+            q = values(online, batch.observation, batch.action)
+            each = losses.ensemble_critic(
+                q=q,
+                reward=batch.reward,
+                next_q=next_q - alpha * draws["next_log_prob"][:, None],
+                terminated=batch.terminated,
+                gamma=batch.gamma,
             )
+            return Loss(each / 2, {"value": q[:, 0]})
 
-        def act(
-            state: SACState, observation: Any, first: Array, step: Array, key: Array
-        ) -> tuple[SACState, Array, tuple]:
-            draw_key, uniform_key = jax.random.split(key)
-            action = sample_policy(state.params, observation, draw_key)
-            return state, self.warm_up(task, uniform_key, action, step), ()
+        def actor(online: SimpleNamespace) -> Loss:
+            action, log_prob = _squashed(online.actor, batch.observation, draws["actor_noise"])
+            q = self.value(online, batch.observation, action)
+            return Loss(losses.sac_actor(q1=q, q2=q, log_prob=log_prob, temperature=alpha))
 
-        def learn(
-            state: SACState, ring: Ring, step: Array, round: Array, key: Array
-        ) -> tuple[SACState, Metrics]:
-            sample_key, next_key, own_key, loss_key = jax.random.split(key, 4)
-            batch = self.sample(ring, sample_key)
-            now, later = batch.observation, batch.next_observation
-            target = networks.bind(state.params | {"critic": state.target_critic})
-            temperature = jnp.exp(target.temperature)
-
-            def standard(online: SimpleNamespace) -> dict[str, Array]:
-                next_action, next_log_prob = _draw(target.actor, later, next_key)
-                action, log_prob = _draw(online.actor, now, own_key)
-                each = {
-                    "critic": losses.sac_critic(
-                        q1=online.critic(now, batch.action),
-                        q2=online.critic2(now, batch.action),
-                        reward=batch.reward,
-                        next_q1=target.critic(later, next_action),
-                        next_q2=target.critic2(later, next_action),
-                        next_log_prob=next_log_prob,
-                        terminated=batch.terminated,
-                        gamma=batch.gamma,
-                        temperature=temperature,
-                    ),
-                    "actor": losses.sac_actor(
-                        q1=online.critic(now, action),
-                        q2=online.critic2(now, action),
-                        log_prob=log_prob,
-                        temperature=temperature,
-                    ),
-                }
-                if self.learn_temperature:
-                    each["temperature"] = losses.sac_temperature(
-                        log_temperature=online.temperature,
-                        log_prob=log_prob,
-                        target_entropy=entropy,
-                    )
-                return each
-
-            # The temperature goes before the actor moves, so that one pass of it serves both.
-            learner, metrics = Learner(*state[:2]), {"temperature": temperature}
-            inputs = {"batch": batch, "target": target, "key": loss_key, "step": step}
-            for name in "critic", *["temperature"] * self.learn_temperature, "actor":
-                learner, own = networks.descend(name, learner, standard, **inputs)
-                metrics = joined(metrics, own)
-            critic = optax.incremental_update(
-                learner.params["critic"], state.target_critic, self.tau
+        def temperature(online: SimpleNamespace) -> Loss:
+            _, log_prob = _squashed(online.actor, batch.observation, draws["actor_noise"])
+            wanted = self.options.target_entropy
+            each = losses.sac_temperature(
+                log_temperature=online.temperature,
+                log_prob=log_prob,
+                target_entropy=-self.model.actions.size if wanted is None else wanted,
             )
-            return SACState(*learner, critic), metrics
+            return Loss(each)
 
-        timing = self.single_updates(task), self.capacity(task)
-        return Agent(init, act, learn, policy, value, *timing, sample_policy=sample_policy)
+        learned = {"temperature": temperature} if self.options.learn_temperature else {}
+        return {"critic": critic, "actor": actor, **learned}
+
+    def update(
+        self, state: State, batch: Transition, draws: Any, hyper: Hyper, key: PRNGKey
+    ) -> tuple[State, Report]:
+        objectives = self.objectives(state, batch, draws, key)
+        state, report = self.model.descend(
+            state, objectives, batch, hyper, key, part="critic", **draws
+        )
+        return self.model.follow(state, hyper.tau), report
+
+    def finish(
+        self, state: State, batch: Transition, draws: Any, hyper: Hyper, key: PRNGKey
+    ) -> tuple[State, Report]:
+        objectives = self.objectives(state, batch, draws, key)
+        report = Report(metrics={"temperature": jnp.exp(state.params["temperature"])})
+        # The temperature goes before the actor moves, so that one pass of that serves both.
+        for part in *["temperature"] * self.options.learn_temperature, "actor":
+            state, own = self.model.descend(
+                state, objectives, batch, hyper, key, part=part, **draws
+            )
+            report = report.join(own)
+        return state, report
 
 
-def _draw(actor: Bound, observation: Any, key: Array) -> tuple[Array, Array]:
-    """An action and its log-probability, both differentiable."""
+def _squashed(actor: Bound, observation: Any, noise: Array) -> tuple[Array, Array]:
+    """The action that standard normal `noise` gives, and its log-probability."""
     mean, log_std = actor(observation)
-    unsquashed = mean + jnp.exp(log_std) * jax.random.normal(key, mean.shape, jnp.float32)
+    unsquashed = mean + jnp.exp(log_std) * noise
     return jnp.tanh(unsquashed), losses.tanh_gaussian_log_prob(mean, log_std, unsquashed)

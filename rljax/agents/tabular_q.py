@@ -2,30 +2,29 @@
 
 import math
 from collections.abc import Mapping
-from fractions import Fraction
-from typing import Annotated, Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+from chex import PRNGKey
 from jax import Array
-from pydantic import Field
 
 from rljax import losses
 from rljax.envs import DiscreteActions, EnvSpec
 from rljax.envs.spec import describe, fields
 from rljax.errors import UsageError
-from rljax.learning.agent import Agent, Cadence, Metrics, Task
+from rljax.hyper import Hyper
+from rljax.learning.agent import Agent, Choice, Observed
 from rljax.learning.architecture import require_actions
-from rljax.learning.families.q_values import QOptions, greedy_policy_and_value, state_value
-from rljax.learning.optimizer import learning_rate_schedule
-from rljax.options import Proportion, Real
-from rljax.replay import Ring, legal_actions, transitions_at, unmasked
+from rljax.learning.families.q_values import QOptions, best_choice, explore, state_value
+from rljax.learning.objective import Loss, averaged
+from rljax.learning.optimizer import learning_rate
+from rljax.learning.options.marks import Traced
+from rljax.learning.state import Report, State, Task
+from rljax.options import Real, Share
+from rljax.replay import LatestSteps, Transition, unmasked
 
 MAX_STATES = 100_000_000
-
-
-class TabularState(NamedTuple):
-    params: dict[str, Array]  # "q": [state, action]
 
 
 class TabularQ(QOptions):
@@ -33,69 +32,69 @@ class TabularQ(QOptions):
 
     name = "tabular-q"
     replaceable = ()
+    has_network = False
 
-    learning_rate: Annotated[Proportion, Field(gt=0)] = 0.1
+    learning_rate: Traced[Share] = 0.1
     """Share of the way that a value moves towards its target."""
     initial_value: Real = 0.0
     """Of every entry. One above the real values encourages exploration."""
 
-    def idle(self) -> dict[str, str]:
-        names = ["network", "loss", "optimizer", "optimizer_epsilon", "max_grad_norm"]
-        names += ["normalize_observations"]
-        return super().idle() | dict.fromkeys((*names, *self.of_network), "on a table")
+    def build(self, task: Task) -> "TabularQAgent":
+        return TabularQAgent(self, task)
 
     def unearned_value(self, task: Task, horizon: float, metrics: Mapping[str, Any]) -> float:
         return abs(self.initial_value)
 
-    def build(self, task: Task) -> Agent:
-        spec, rate = task.spec, learning_rate_schedule(self, task)
-        actions = require_actions(self, spec, DiscreteActions)
-        digits = _digits(spec)
-        states = math.prod(count for _, count, _ in digits)
 
-        def state_of(observation: Any) -> Array:
-            """Several integers are the digits of one."""
-            leaves, index = jax.tree.leaves(unmasked(observation)), 0
-            for (leaf, place), count, start in digits:
-                index = (
-                    index * count + leaves[leaf].reshape(len(leaves[leaf]), -1)[:, place] - start
-                )
-            return jnp.asarray(index)
+class TabularQAgent(Agent):
+    """Its `params` are the table "q", `[state, action]`."""
 
-        def q_values(params: Any, observation: Any) -> Array:
-            return jnp.asarray(params["q"])[state_of(observation)]
+    sampler = LatestSteps()
 
-        def init(key: Array) -> TabularState:
-            return TabularState({"q": jnp.full((states, actions.count), self.initial_value, "f4")})
+    def __init__(self, options: TabularQ, task: Task) -> None:
+        actions = require_actions(options, task.spec, DiscreteActions)
+        self.options, self.task, self.digits = options, task, _digits(task.spec)
+        self.shape = math.prod(count for _, count, _ in self.digits), actions.count
 
-        def act(
-            state: TabularState, observation: Any, first: Array, step: Array, key: Array
-        ) -> tuple[TabularState, Array, tuple]:
-            q = q_values(state.params, observation)
-            return state, self.explore(key, q, legal_actions(observation), step), ()
+    def init(self, weights: dict[str, Any] | None, hyper: Hyper, key: PRNGKey) -> State:
+        if weights is not None:
+            return State(weights["params"])
+        return State({"q": jnp.full(self.shape, self.options.initial_value, jnp.float32)})
 
-        def learn(
-            state: TabularState, ring: Ring, step: Array, round: Array, key: Array
-        ) -> tuple[TabularState, Metrics]:
-            envs, table = jnp.arange(task.num_envs), state.params["q"]
-            batch = transitions_at(ring, jnp.full_like(envs, round), envs, 1, self.gamma)
-            q, next_q = (
-                q_values(state.params, x) for x in (batch.observation, batch.next_observation)
-            )
-            later = state_value(next_q, batch.next_observation)
-            error = losses.td_learning(
-                losses.select(q, batch.action), batch.reward, batch.discount, later
-            )
-            # Envs that share an entry move it once, by their mean error, or it would overshoot.
-            entry = state_of(batch.observation), batch.action
-            visits = jnp.zeros_like(table).at[entry].add(batch.weight)[entry]
-            table = table.at[entry].add(rate(step) * batch.weight * error / jnp.maximum(visits, 1))
-            metrics = {"loss": losses.l2_loss(error), "value": state_value(q, batch.observation)}
-            means = {name: losses.masked_mean(x, batch.weight) for name, x in metrics.items()}
-            return TabularState({"q": table}), means
+    def state_of(self, observation: Any) -> Array:
+        """Several integers are the digits of one."""
+        leaves, index = jax.tree.leaves(unmasked(observation)), 0
+        for (leaf, place), count, start in self.digits:
+            index = index * count + leaves[leaf].reshape(len(leaves[leaf]), -1)[:, place] - start
+        return jnp.asarray(index)
 
-        cadence = Cadence(start=1, rate=Fraction(1), updates=1)
-        return Agent(init, act, learn, *greedy_policy_and_value(q_values), cadence, capacity=2)
+    def q_values(self, params: Any, observation: Any) -> Array:
+        return jnp.asarray(params["q"])[self.state_of(observation)]
+
+    def greedy(self, params: Any, observed: Observed) -> Choice:
+        return best_choice(self.q_values(params, observed.observation), observed.observation)
+
+    def act(self, params: Any, observed: Observed, hyper: Hyper, key: PRNGKey) -> Choice:
+        q = self.q_values(params, observed.observation)
+        return Choice(explore(self.options, q, observed.observation, hyper, key))
+
+    def update(
+        self, state: State, batch: Transition, prepared: Any, hyper: Hyper, key: PRNGKey
+    ) -> tuple[State, Report]:
+        q = self.q_values(state.params, batch.observation)
+        next_q = self.q_values(state.params, batch.next_observation)
+        later = state_value(next_q, batch.next_observation)
+        error = losses.td_learning(
+            losses.select(q, batch.action), batch.reward, batch.discount, later
+        )
+        # Envs that share an entry move it once, by their mean error, or it would overshoot.
+        table, entry = state.params["q"], (self.state_of(batch.observation), batch.action)
+        visits = jnp.zeros_like(table).at[entry].add(batch.weight)[entry]
+        rate = learning_rate(self.options, self.task, hyper)
+        table = table.at[entry].add(rate * batch.weight * error / jnp.maximum(visits, 1))
+        each = Loss(losses.l2_loss(error), {"value": state_value(q, batch.observation)})
+        loss, metrics = averaged(each, batch.weight)
+        return State({"q": table}), Report({"loss": loss}, metrics)
 
 
 def _digits(spec: EnvSpec) -> list[tuple[tuple[int, int], int, int]]:

@@ -19,7 +19,8 @@ MAX_DEPTH = 20
 MAX_VALUES = 20_000
 
 _SWITCHES = "yes", "no", "on", "off"  # which YAML 1.1 reads as true and false
-_UNTYPED = {"env_options", "network_options"}  # elsewhere, an option's type reads those words
+# The groups of options that go to a constructor. Elsewhere, an option's type reads those words.
+ARGUMENTS = {"env_options", "network_options", "critic_network_options"}
 
 
 def read_config(path: Path, scale: int = 1) -> dict[str, Any]:
@@ -88,7 +89,7 @@ def _read_as_typed(node: nodes.Node, keys: list[str], origin: str, item: bool = 
         word = node.value.lower() if node.style is None else ""
         if word == "none" and not item:
             node.tag = "tag:yaml.org,2002:null"
-        elif word in _SWITCHES and _UNTYPED & set(keys):
+        elif word in _SWITCHES and ARGUMENTS & set(keys):
             node.tag = "tag:yaml.org,2002:bool"
     elif isinstance(node, nodes.MappingNode):
         _refuse_split_numbers([part for pair in node.value for part in pair], origin, pairs=True)

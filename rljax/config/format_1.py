@@ -11,12 +11,43 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from flax.traverse_util import unflatten_dict
+
 from rljax.errors import UsageError
 from rljax.references import imported
+from rljax.trees import named
 
 # Its config.yaml has no number, but unlike a file that a person wrote, it has every option.
 _RARELY_TYPED = "observation_noise_mode", "warm_start_from", "crop_columns", "num_workers"
-NEW_STATE = "episodes.excess", "metrics_excess.", "reward_range"  # how those arrays' names begin
+# The options that have come since, at their values then, under an option that they go with.
+_NEW_OPTIONS: dict[str, dict[str, Any]] = {
+    "env": {"config_format": 1, "eval_greedy": True, "stateful_wrappers": True},
+    "encoder": {"pad_pictures": False},
+    "loss": {"terms": [], "transforms": [], "reset_every": None},
+    "critic_weight_decay": {"critic_network": None, "shared_encoder": False},
+    "learn_temperature": {"policy_delay": 1},
+}
+_NEW_STATE = "episodes.excess", "metrics_excess.", "reward_range", "traced."  # how names begin
+_GONE_STATE = "plan.", "traced.", "failed_at."  # of which today's state may have less
+# How the names of arrays began, and how they begin now.
+_WEIGHT_NAMES = {
+    "params/weights/policy/": "params/",
+    "params/weights/curiosity/": "terms/curiosity/",
+}
+_STATE_NAMES = {
+    "agent.params.weights.policy.": "agent.params.",
+    "agent.params.weights.curiosity.": "agent.terms.curiosity.params.",
+    "agent.opt_state.policy.": "agent.opt_state.",
+    "agent.opt_state.curiosity.": "agent.terms.curiosity.opt_state.",
+    "agent.target_critic.": "agent.target_params.critic.",
+    "agent.priorities.": "sampler.",
+    "agent.plan.order": "plan.chosen",
+    "agent.plan.targets": "plan.prepared",
+    "agent.plan.": "plan.prepared.",
+    "agent.memory": "carry",
+    "agent.noise": "carry",
+    "agent.reward_sums": "agent.own",
+}
 
 
 def wrote(config: Mapping[str, Any]) -> bool:
@@ -27,12 +58,40 @@ def upgraded_config(config: Mapping[str, Any]) -> dict[str, Any]:
     """With each later option at the value that it then had in effect. Any other stays as it is."""
     if not wrote(config):
         return dict(config)
-    added: dict[str, Any] = {"config_format": 1, "eval_greedy": True, "stateful_wrappers": True}
-    if "encoder" in config:
-        added["pad_pictures"] = False
+    added = {k: x for old, new in _NEW_OPTIONS.items() if old in config for k, x in new.items()}
+    if config.get("twin_critics") or "learn_temperature" in config:
+        added |= {"num_critics": 2, "target_critics": None}
     if config.get("optimizer") == "rmsprop":
         added |= {"rmsprop_decay": 0.95, "rmsprop_centered": True}
     return {**config, **{name: value for name, value in added.items() if name not in config}}
+
+
+def weight_name(name: str) -> str:
+    """What one array of the weights is called now."""
+    return _renamed(name, _WEIGHT_NAMES)
+
+
+def upgraded_weights(weights: dict[str, Any]) -> dict[str, Any]:
+    """Only PPO's have moved."""
+    arrays = named(weights)
+    renamed = {weight_name(name): x for name, x in arrays.items()}
+    if renamed.keys() == arrays.keys():
+        return weights
+    return {"moments": {}} | unflatten_dict(renamed, "/")
+
+
+def upgraded_state(arrays: Mapping[str, Any], fresh: Mapping[str, Any]) -> dict[str, Any]:
+    """The loop's arrays under today's names. Those that it did not have are the `fresh` ones."""
+    renamed = {k if k in fresh else _renamed(k, _STATE_NAMES): x for k, x in arrays.items()}
+    kept = {k: x for k, x in renamed.items() if k in fresh or not k.startswith(_GONE_STATE)}
+    return {name: x for name, x in fresh.items() if name.startswith(_NEW_STATE)} | kept
+
+
+def _renamed(name: str, beginnings: Mapping[str, str]) -> str:
+    for old, new in beginnings.items():
+        if name.startswith(old):
+            return new + name.removeprefix(old)
+    return name
 
 
 def upgraded_summary(summary: Mapping[str, Any], config: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from rljax.agents import AGENTS, AgentOptions, Task
 from rljax.config import format_1
+from rljax.config.config_file import ARGUMENTS
 from rljax.config.presets import preset_values, protocol_values
 from rljax.config.run_options import UNSAVED, RunOptions
 from rljax.envs import EnvFactory, EnvSpec, preset_keys, stored_name
@@ -14,15 +15,6 @@ from rljax.errors import UsageError, did_you_mean
 from rljax.options import refuse_unknown
 from rljax.references import imported, reference
 from rljax.secrets import without_secrets
-
-
-class IdleOption(UsageError):
-    def __init__(self, name: str, reason: str) -> None:
-        super().__init__(name, reason)
-        self.name = name
-
-    def __str__(self) -> str:
-        return "{} has no effect {}.".format(*self.args)
 
 
 class Config(NamedTuple):
@@ -45,14 +37,35 @@ class Config(NamedTuple):
     @classmethod
     def resolve(cls, agent: AgentOptions | str, given: Mapping[str, Any]) -> Self:
         """Merge what is set on `agent`, then `given`, over the preset for that agent and env."""
-        if isinstance(agent, AgentOptions):
-            kind, given = type(agent), {**agent.given(), **given}
-        else:
-            kind = agent_named(agent)
-        given = format_1.upgraded_config(given)
+        config, unused = cls.effective(agent, given)
+        for error in unused.values():
+            raise error
+        return config
+
+    @classmethod
+    def effective(
+        cls, agent: AgentOptions | str, given: Mapping[str, Any]
+    ) -> tuple[Self, dict[str, UsageError]]:
+        """`resolve` without those of `given` that have no effect, and why each has none."""
+        kind = type(agent) if isinstance(agent, AgentOptions) else agent_named(agent)
+        on_agent = agent.given() if isinstance(agent, AgentOptions) else {}
+        config = cls._over_preset(kind, format_1.upgraded_config({**on_agent, **given}))
+        reasons = config.agent.unused()
+        if not (config.run.eval_greedy or kind.stochastic):
+            reasons["eval_greedy"] = f"on {kind.label()}, whose policy is always greedy"
+        unused = {name: UsageError(f"{name} has no effect {x}.") for name, x in reasons.items()}
+        for name in unused.keys() & on_agent.keys():
+            raise unused[name]
+        unused = {name: error for name, error in unused.items() if name in given}
+        if unused:  # and without those, the options that go with them have none either
+            config, more = cls.effective(agent, {k: x for k, x in given.items() if k not in unused})
+            return config, unused | more
+        config.agent.check_overrides()
+        return config, {}
+
+    @classmethod
+    def _over_preset(cls, kind: type[AgentOptions], given: Mapping[str, Any]) -> Self:
         _, run = cls.exactly(kind, given)
-        if not (run.eval_greedy or kind.stochastic):
-            raise IdleOption("eval_greedy", f"on {kind.label()}, whose policy is always greedy")
         preset: dict[str, Any] = {"eval_greedy": not kind.stochastic}
         preset |= preset_values(kind, run.preset, *preset_keys(run))
         if run.config_format:  # a run's own config lists all of them, whatever presets say today
@@ -61,26 +74,8 @@ class Config(NamedTuple):
         config = cls.exactly(kind, merge(preset | protocol, given))
         warm = config.agent.when_warm() if run.warm_start is not None else {}
         if implied := config.agent.implied_by(given) | warm:
-            config = cls.exactly(kind, merge(preset | protocol | implied, given))
-        for name, reason in config.agent.idle().items():
-            if name in given:
-                raise IdleOption(name, reason)
-        config.agent.check_overrides()
+            return cls.exactly(kind, merge(preset | protocol | implied, given))
         return config
-
-    @classmethod
-    def effective(
-        cls, agent: AgentOptions | str, given: Mapping[str, Any]
-    ) -> tuple[Self, dict[str, IdleOption]]:
-        """`resolve` without those of `given` that have no effect, and why each has none."""
-        idle: dict[str, IdleOption] = {}
-        while True:
-            try:
-                return cls.resolve(agent, {k: x for k, x in given.items() if k not in idle}), idle
-            except IdleOption as error:
-                if error.name in idle or error.name not in given:  # it is set on the agent itself
-                    raise
-                idle[error.name] = error
 
     @classmethod
     def with_factory(
@@ -137,7 +132,7 @@ class Config(NamedTuple):
 
 def storable(config: Mapping[str, Any]) -> dict[str, Any]:
     """With a variable in place of each secret that is for a constructor."""
-    groups = config.keys() & {"env_options", "network_options"}
+    groups = config.keys() & ARGUMENTS
     return {**config, **{name: without_secrets(config[name]) for name in groups}}
 
 

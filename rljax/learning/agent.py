@@ -1,83 +1,127 @@
 """What the loop asks of an agent."""
 
-import math
-from collections.abc import Callable
-from fractions import Fraction
+from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
+from chex import ArrayTree, PRNGKey
 from jax import Array
 
-from rljax.envs import EnvSpec
-from rljax.replay import Ring
-
-Metrics = dict[str, Array]
-
-
-class Task(NamedTuple):
-    """What one seed of an agent faces."""
-
-    spec: EnvSpec
-    num_envs: int  # rows of a batch
-    total_steps: int
-    slots_per_env: int = 1  # rows for each real env, of which all but one are idle
-    warm: bool = False  # whether it begins with weights that have learned already
-
-    @property
-    def row_steps(self) -> int:
-        """Env steps in one step of the whole batch."""
-        return self.num_envs // self.slots_per_env
-
-    @property
-    def total_rows(self) -> int:
-        """Steps of the whole batch of envs in the run."""
-        return math.ceil(self.total_steps / self.row_steps)
-
-    def ring_rows(self, capacity: int) -> int:
-        """Rows per env in the ring of an agent with that capacity. A short run needs fewer."""
-        return min(capacity, self.total_rows)
+from rljax.hyper import Hyper
+from rljax.learning.model import Model
+from rljax.learning.state import Report, State
+from rljax.replay import Sampler, Transition
 
 
-class Cadence(NamedTuple):
-    """When to learn: once each env has `rows` stored, `(rows - start) * rate` rounds are due."""
+class Observed(NamedTuple):
+    """What an agent acts on, for a batch of envs.
 
-    start: int
-    rate: Fraction
-    updates: int  # gradient steps in one round
-
-
-class Memory(NamedTuple):
-    """What a policy carries through an episode: `size` floats for each env, at first zeros."""
-
-    size: int = 0
-    observe: Callable[[Any, Array, Any, Array], tuple[Array, Any]] = (
-        lambda params, memory, observation, first: (memory, observation)
-    )
-    """(params, memory, observation, first) -> (memory, what `policy` and `value` then get)"""
-
-
-class Agent(NamedTuple):
-    """Pure functions of one seed's state, which is any pytree with a `params` field.
-
-    `step` counts env steps and `round` earlier calls of `learn`. Observations are
-    `[batch, stack, *frame]`, or pytrees of such arrays.
-    Actions are indices from 0, or flat vectors in [-1, 1].
+    Attributes:
+        observation: `[batch, stack, *frame]`, or a pytree of such arrays.
+        first: Whether it is an episode's first, `[batch]`.
+        carry: What each env's last `Choice` passed on, `[batch, carry_size]`. At first zeros.
     """
 
-    init: Callable[[Array], Any]
-    """key -> state"""
-    act: Callable[[Any, Any, Array, Array, Array], tuple[Any, Array, Any]]
-    """(state, observation, first, step, key) -> (state, action, extras to store in the row)"""
-    learn: Callable[[Any, Ring, Array, Array, Array], tuple[Any, Metrics]]
-    """(state, ring, step, round, key) -> (state, scalars). A non-finite loss fails the seed."""
-    policy: Callable[[Any, Any], Array]
-    """(params, observation) -> greedy action"""
-    value: Callable[[Any, Any], Array]
-    """(params, observation) -> state value"""
-    cadence: Cadence
-    capacity: int
-    """Rows per env that the ring must keep."""
-    stored: Callable[[Any, Ring], Any] = lambda state, ring: state
-    """(state, ring) -> state, after each row is added"""
-    memory: Memory = Memory()
-    sample_policy: Callable[[Any, Any, Array], Array] | None = None
-    """(params, observation, key) -> an action drawn from a policy that is `stochastic`"""
+    observation: Any
+    first: Array
+    carry: Array
+
+
+class Choice(NamedTuple):
+    """What an agent does, for a batch of envs.
+
+    Attributes:
+        action: Indices from 0, or flat vectors in [-1, 1].
+        value: The state's value, `[batch]`. `act` may leave it out.
+        carry: What to pass to the next step, such as memory or noise. None leaves it as it is.
+        extras: Arrays to store beside the action, which a batch then has.
+    """
+
+    action: Array
+    value: Any = None
+    carry: Any = None
+    extras: Any = ()
+
+
+class Agent(ABC):
+    """An algorithm for one seed, as pure functions.
+
+    A round of learning is `prepare`, then `update` on each of the `sampler`'s batches, then
+    `finish`. Each env carries `carry_size` floats from step to step. If the agent is `recurrent`,
+    its greedy policy needs them too.
+    """
+
+    model: Model
+    sampler: Sampler
+    carry_size: int = 0
+    recurrent: bool = False
+
+    def init(self, weights: dict[str, Any] | None, hyper: Hyper, key: PRNGKey) -> State:
+        """The state before any learning.
+
+        Args:
+            weights: Those to begin with, as in `State.weights`, or None to draw them.
+            hyper: The traced options.
+            key: A random key.
+        """
+        return self.model.init(weights, hyper, key)
+
+    @abstractmethod
+    def act(self, params: Any, observed: Observed, hyper: Hyper, key: PRNGKey) -> Choice:
+        """The actions to train with, which explore.
+
+        Args:
+            params: The state's.
+            observed: What the envs show.
+            hyper: The traced options.
+            key: A random key.
+        """
+
+    @abstractmethod
+    def greedy(self, params: Any, observed: Observed) -> Choice:
+        """The best action by `params` for what is `observed`, with the state's value."""
+
+    def sample(self, params: Any, observed: Observed, key: PRNGKey) -> Choice:
+        """As `greedy`, of `params` and `observed`, but a stochastic policy draws with `key`."""
+        return self.greedy(params, observed)
+
+    def prepare(
+        self, state: State, experience: Any, hyper: Hyper, keys: Array
+    ) -> tuple[State, ArrayTree]:
+        """The state, and what several updates share the work of, such as targets or advantages.
+
+        Args:
+            state: The agent's.
+            experience: From replay, the round's transitions as one batch, and else a `Rollout`.
+                What is prepared has the same leading axes.
+            hyper: The traced options.
+            keys: Two random keys.
+        """
+        return state, ()
+
+    @abstractmethod
+    def update(
+        self, state: State, batch: Transition, prepared: Any, hyper: Hyper, key: PRNGKey
+    ) -> tuple[State, Report]:
+        """One gradient step.
+
+        Args:
+            state: The agent's.
+            batch: The transitions to learn from.
+            prepared: Their share of what `prepare` gave.
+            hyper: The traced options.
+            key: A random key.
+        """
+
+    def finish(
+        self, state: State, batch: Transition, prepared: Any, hyper: Hyper, key: PRNGKey
+    ) -> tuple[State, Report]:
+        """What follows a round's updates, such as a delayed actor's step or a target's move.
+
+        Args:
+            state: The agent's.
+            batch: That of the last update.
+            prepared: Its share of what `prepare` gave.
+            hyper: The traced options.
+            key: A random key.
+        """
+        return state, Report()

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 
 from rljax.envs import ContinuousActions, DiscreteActions, EnvSpec, Field, MultiDiscreteActions
 from rljax.errors import UsageError
-from rljax.learning.agent_options import AgentOptions
 from rljax.learning.custom.custom_network import CustomTorso, make_network
+from rljax.learning.options.agent_options import AgentOptions
 from rljax.networks import MLP, Flatten, ImpalaCNN, Joined, NatureCNN, OneHot, fastest_image_dtype
 from rljax.replay import unmasked
 
@@ -25,7 +25,13 @@ _ENCODERS = {"nature": NatureCNN.layers, "small": ((32, 5, 5), (64, 5, 5))}
 
 
 def require_actions(options: AgentOptions, spec: EnvSpec, kind: type[Actions]) -> Actions:
-    """The env's actions, which must be of `kind`."""
+    """The env's actions, or a `UsageError` that names the agents which would suit.
+
+    Args:
+        options: The agent's.
+        spec: The env's.
+        kind: `DiscreteActions` or `ContinuousActions`, which they must be.
+    """
     if isinstance(spec.actions, kind):
         return spec.actions
     needs = "discrete" if kind is DiscreteActions else "continuous"
@@ -46,7 +52,14 @@ def torso(
     sizes: tuple[int, ...] | None = None,
     noise: float | None = None,
 ) -> nn.Module:
-    """The user's network, or an encoder and then dense layers of `sizes`, or `hidden_sizes`."""
+    """The user's network, or an encoder and then dense layers.
+
+    Args:
+        options: The agent's.
+        spec: The env's.
+        sizes: The widths of those layers, if they are not `hidden_sizes`.
+        noise: The `sigma` that makes them noisy.
+    """
     if options.network is not None:
         return CustomTorso(make_network(options.network, options.network_options))
     layers = dense_layers(options, spec, options.hidden_sizes if sizes is None else sizes, noise)
@@ -73,6 +86,11 @@ def dense_layers(
     fastest = fastest_image_dtype() if _shows_images(spec) else jnp.float32
     dtype = fastest if options.precision == "auto" else jnp.dtype(options.precision)
     return MLP(sizes, options.layer_norm, dtype, noise, getattr(nn, options.activation))
+
+
+def has_convolutions(spec: EnvSpec) -> bool:
+    fields = jax.tree.leaves(spec.frame)
+    return any(not field.counts and (_is_image(field) or _grid_layers(field)) for field in fields)
 
 
 def is_vector(field: Field) -> bool:

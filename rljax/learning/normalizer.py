@@ -13,8 +13,8 @@ from rljax.envs import EnvSpec
 from rljax.envs.spec import describe, fields
 from rljax.errors import UsageError
 from rljax.learning import moments
-from rljax.learning.agent_options import AgentOptions
 from rljax.learning.architecture import is_vector
+from rljax.learning.options.agent_options import AgentOptions
 
 Statistics = dict[str, moments.Moments]  # by the position of each normalised leaf of a frame
 

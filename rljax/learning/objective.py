@@ -1,92 +1,71 @@
-"""What an update descends: the agent's loss, or the user's in its place, over a batch."""
+"""What an update descends: the agent's loss, or the user's in its place."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-import flax.linen as nn
 import jax
-import jax.numpy as jnp
 from jax import Array
 
 from rljax import losses
 from rljax.errors import UsageError
-from rljax.learning.agent import Metrics
-from rljax.learning.agent_options import AgentOptions
-from rljax.replay import legal_actions
+from rljax.learning.custom.custom_loss import CustomLoss, checked
+from rljax.learning.state import Metrics, joined
 
 
-@dataclass(frozen=True)
-class Bound:
-    """A network with its parameters, and a key if its noisy layers should be noisy."""
+class Loss(NamedTuple):
+    """What an agent's loss function returns.
 
-    module: nn.Module
-    params: Any
-    key: Array | None = None
-    prepare: Callable[..., tuple] = lambda *inputs: inputs  # into the module's arguments
-
-    def __call__(self, *inputs: Any) -> Any:
-        return self._apply("__call__", inputs)
-
-    def features(self, *inputs: Any) -> Array:
-        """The last hidden layer, `[batch, features]`."""
-        return self._apply("features", inputs).astype(jnp.float32)
-
-    def _apply(self, method: str, inputs: tuple) -> Any:
-        rngs = None if self.key is None else {"noise": self.key}
-        return self.module.apply(self.params, *self.prepare(*inputs), rngs=rngs, method=method)
-
-
-class Objective:
-    """The loss of each sample of `inputs["batch"]`: the user's if there is one, or `standard`.
-
-    The user's may ask for any of `inputs`. If the agent has a loss for each of several networks,
-    `standard` is a dict, and `network` says which is meant.
+    Attributes:
+        each: The loss of each sample, `[batch]`.
+        metrics: Numbers whose means are logged: scalars, or one for each sample.
+        priority: Each sample's, for prioritised replay. None uses its loss.
     """
 
-    def __init__(
-        self,
-        options: AgentOptions,
-        standard: Array | Mapping[str, Array],
-        network: str | None = None,
-        **inputs: Any,
-    ) -> None:
-        self._weight, self._metrics = inputs["batch"].weight, {}
-        loss: Any = standard
-        if custom := options.custom_loss():
-            inputs["next_legal"] = legal_actions(inputs["batch"].next_observation)
-            loss, metrics = custom({**dict(options), **inputs, "standard": standard})
-            shape = self._weight.shape
-            self._metrics = {name: custom.check(name, x, shape, ()) for name, x in metrics.items()}
-            if isinstance(standard, Mapping):
-                if not (isinstance(loss, Mapping) and loss and loss.keys() <= standard.keys()):
-                    raise UsageError(
-                        f"{custom.label} should return a dict with a loss for one or more of "
-                        f"{', '.join(standard)}. The others keep their own."
-                    )
-                loss = {**standard, **loss}
-        each = loss if network is None else loss[network]
-        self.each: Array = custom.check("a loss", each, self._weight.shape) if custom else each
-
-    def mean(self, metrics: Metrics) -> tuple[Array, Metrics]:
-        """The weighted mean of the loss, and the means of these metrics and the user's."""
-
-        def mean(x: Array) -> Array:
-            return losses.masked_mean(x, self._weight > 0) if x.ndim else x
-
-        return mean(self.each * self._weight), jax.tree.map(mean, joined(metrics, self._metrics))
+    each: Array
+    metrics: Metrics = {}  # noqa: RUF012
+    priority: Any = None
 
 
-def prefixed(network: str, metrics: Metrics) -> Metrics:
-    """The metrics of any network but the agent's main one."""
-    return {f"{network}_{name}": value for name, value in metrics.items()}
+# Takes the online networks. An agent with several parts has a dict of these, by part.
+LossFunction = Callable[[Any], Loss]
 
 
-def joined(*groups: Metrics) -> Metrics:
-    """All of the metrics. None may hide another."""
-    result: Metrics = {}
-    for group in groups:
-        if taken := result.keys() & group.keys():
-            raise UsageError(f"A metric called {min(taken)} is already logged. Rename yours.")
-        result |= group
-    return result
+def objective(
+    standard: LossFunction | Mapping[str, LossFunction],
+    part: str,
+    custom: CustomLoss | None,
+    inputs: dict[str, Any],
+) -> Loss:
+    """The loss of `part`. A `custom` one may ask for any of `inputs`."""
+    online, shape = inputs["online"], inputs["batch"].weight.shape
+    if not isinstance(standard, Mapping):
+        own = standard(online)
+        offered: Any = own.each
+    else:
+        # The part's own loss goes last, because a network's last pass sets its statistics.
+        others = [x for x in standard if x != part and custom and "standard" in custom.wanted]
+        offered = {name: standard[name](online).each for name in others}
+        own = standard[part](online)
+        offered[part] = own.each
+    if custom is None:
+        return own
+
+    each, metrics = custom(inputs | {"standard": offered})
+    if isinstance(standard, Mapping):
+        if not (isinstance(each, Mapping) and each and each.keys() <= standard.keys()):
+            raise UsageError(
+                f"{custom.label} should return a dict with a loss for one or more of "
+                f"{', '.join(standard)}. The others keep their own."
+            )
+        each = each.get(part, own.each)
+    metrics = {name: checked(custom.label, name, x, shape, ()) for name, x in metrics.items()}
+    return Loss(checked(custom.label, "a loss", each, shape), joined(own.metrics, metrics))
+
+
+def averaged(loss: Loss, weight: Array) -> tuple[Array, Metrics]:
+    """The weighted mean of the loss, and the means of its metrics, both without stand-ins."""
+
+    def mean(x: Array) -> Array:
+        return losses.masked_mean(x, weight > 0) if x.ndim else x
+
+    return mean(loss.each * weight), jax.tree.map(mean, loss.metrics)

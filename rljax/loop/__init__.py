@@ -1,6 +1,6 @@
 """The compiled loops: pure functions of an explicit state, with seeds as a leading axis."""
 
-from rljax.loop.acting import Actor, weight_shapes
+from rljax.loop.acting import Actor, weight_shapes, without_terms
 from rljax.loop.compiling import compile_program, kind_for
 from rljax.loop.episodes import Episodes
 from rljax.loop.evaluation_loop import EvaluationLoop, EvaluationState
@@ -18,4 +18,5 @@ __all__ = [
     "kind_for",
     "weight_shapes",
     "widened",
+    "without_terms",
 ]

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import jax
+import jax.numpy as jnp
 from jax import Array
 
-from rljax.agents import AgentOptions, Task
+from rljax.agents import AgentOptions, Observed, Task
 from rljax.errors import UsageError
 from rljax.learning.normalizer import Normalizer
 
@@ -27,13 +28,15 @@ class Actor(NamedTuple):
         agent, normalize = options.build(task), Normalizer(options, task.spec)
 
         def act(weights: Any, memory: Array, stacks: Any, first: Array, key: Any) -> tuple:
-            params, observation = weights["params"], normalize(weights["moments"], stacks)
-            memory, seen = agent.memory.observe(params, memory, observation, first)
-            if key is None or agent.sample_policy is None:
-                return agent.policy(params, seen), agent.value(params, seen), memory
-            return agent.sample_policy(params, seen, key), agent.value(params, seen), memory
+            params = weights["params"]
+            observed = Observed(normalize(weights["moments"], stacks), first, memory)
+            if key is None:
+                choice = agent.greedy(params, observed)
+            else:
+                choice = agent.sample(params, observed, key)
+            return choice.action, choice.value, choice.carry if agent.recurrent else memory
 
-        return cls(agent.memory.size, act, agent.sample_policy is not None)
+        return cls(agent.carry_size if agent.recurrent else 0, act, options.stochastic)
 
     def check_samples(self) -> None:
         if not self.stochastic:
@@ -44,7 +47,13 @@ def weight_shapes(options: AgentOptions, task: Task) -> Any:
     """The structure and shapes of a run's weights, with an axis of one seed."""
 
     def weights(key: Array) -> Any:
-        params = options.build(task).init(key).params
-        return {"params": params, "moments": Normalizer(options, task.spec).init()}
+        zero = jnp.zeros((), jnp.int32)
+        state = options.build(task).init(None, options.hyper(task, zero, zero, {}), key)
+        return state.weights | {"moments": Normalizer(options, task.spec).init()}
 
     return jax.eval_shape(lambda: jax.vmap(weights)(jax.random.split(jax.random.key(0), 1)))
+
+
+def without_terms(weights: dict[str, Any]) -> dict[str, Any]:
+    """The weights that acting needs."""
+    return {name: x for name, x in weights.items() if name.partition("/")[0] != "terms"}

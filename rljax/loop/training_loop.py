@@ -7,18 +7,22 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.tree_util import GetAttrKey, Partial
+from jax.tree_util import Partial
 
-from rljax.agents import Agent, AgentOptions, Task
+from rljax.agents import Agent, AgentOptions, Hyper, Observed, State, Task
 from rljax.envs import Envs, Handle
 from rljax.learning.normalizer import Normalizer, Statistics
-from rljax.loop import sums
+from rljax.learning.options.schedules import restarts
+from rljax.learning.resets import reset
+from rljax.learning.state import Report
+from rljax.loop import rounds, sums
 from rljax.loop.episodes import Episodes, Running
+from rljax.loop.rounds import Learner
 from rljax.loop.seeds import by_seed, observe, send
-from rljax.replay import FrameStack, Ring, Row
+from rljax.replay import FrameStack, Plan, Ring, Row
 
 NEVER = -1
-_INIT, _ACT, _LEARN = range(3)
+_INIT, _ACT, _LEARN, _RESET = range(4)
 
 
 class LoopState(NamedTuple):
@@ -27,7 +31,10 @@ class LoopState(NamedTuple):
     Counters are shared so that tests of them stay real branches: under `vmap` both sides run.
     """
 
-    agent: Any
+    agent: State
+    sampler: Any  # its own state, such as priorities
+    plan: Plan | None  # of a rollout whose updates are spread over several rounds
+    carry: Array  # [env, size]: what each env's last choice passed on
     moments: Statistics  # of the observations that are normalised
     traced: dict[str, Array]  # the options that may differ between seeds
     key: Array  # never advanced: each use folds in its purpose and a counter
@@ -44,7 +51,7 @@ class LoopState(NamedTuple):
     @property
     def weights(self) -> dict[str, Any]:
         """What an `Actor` needs."""
-        return {"params": self.agent.params, "moments": self.moments}
+        return self.agent.weights | {"moments": self.moments}
 
 
 @dataclass(frozen=True)
@@ -71,28 +78,44 @@ class TrainingLoop:
     def init(self, seeds: Array, traced: dict[str, Array], weights: Any = None) -> LoopState:
         """The state before the first step, from each seed's number, traced options and weights."""
         spec, envs, zero = self.task.spec, self.task.num_envs, jnp.zeros((), jnp.int32)
-        capacity = self.task.ring_rows(self.agent.capacity)
+        agent, capacity = self.agent, self.task.ring_rows(self.agent.sampler.capacity)
 
         def one_seed(seed: Array, traced: dict[str, Array], weights: Any) -> LoopState:
-            agent, key, step = self._agent(traced), jax.random.key(seed), self._step(zero)
-            state = agent.init(jax.random.fold_in(key, _INIT))
+            key, hyper = jax.random.key(seed), self._hyper(traced, zero, zero)
+            state = agent.init(weights, hyper, jax.random.fold_in(key, _INIT))
+            moments = self.normalizer.init() if weights is None else weights["moments"]
             stacks = FrameStack.empty(spec.frames(envs), spec.stack)
-            moments = self.normalizer.init()
-            if weights is not None:
-                state, moments = _with_params(state, weights["params"]), weights["moments"]
-            seen = self.normalizer(moments, stacks.frames)
             flags, rewards = jnp.zeros(envs, bool), jnp.zeros(envs, jnp.float32)
-            _, action, extras = jax.eval_shape(agent.act, state, seen, flags, step, key)
-            row = Row(stacks.newest, stacks.age, rewards, flags, action, extras)
+            carry = jnp.zeros((envs, agent.carry_size), jnp.float32)
+
+            # What the agent stores, plans and logs shows only when it is traced.
+            observed = Observed(self.normalizer(moments, stacks.frames), flags, carry)
+            choice = jax.eval_shape(lambda: agent.act(state.params, observed, hyper, key))
+            row = Row(stacks.newest, stacks.age, rewards, flags, choice.action, choice.extras)
             ring = Ring.empty(row, capacity, spec.stack)
-            _, names = jax.eval_shape(
-                agent.learn, state, self._seen(ring, moments), step, zero, key
+            learner = Learner(state, agent.sampler.init(ring))
+            learned, report = self._round.eval_shape(learner, traced, key, moments, ring, zero)
+            if self.options.reset_every:
+                jax.eval_shape(lambda: reset(agent, state, self.options.reset_layers, hyper, key))
+            metrics = {name: jnp.zeros((), jnp.float32) for name in report.vital | report.metrics}
+            return LoopState(
+                agent=state,
+                sampler=learner.sampler,
+                plan=jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), learned.plan),
+                carry=carry,
+                moments=moments,
+                traced=traced,
+                key=key,
+                ring=ring,
+                stacks=stacks,
+                episodes=Running.zeros(envs),
+                reward_range=jnp.zeros((envs, 2), jnp.float32),
+                metrics=metrics,
+                metrics_excess=metrics,
+                failed_at=dict.fromkeys(("action", *report.vital), zero + NEVER),
+                rounds=zero,
+                credit=zero,
             )
-            metrics = {name: jnp.zeros((), jnp.float32) for name in names}
-            failed_at = dict.fromkeys(("action", *_vital(names)), zero + NEVER)
-            of_envs: Any = stacks, Running.zeros(envs), jnp.zeros((envs, 2), jnp.float32)
-            of_rounds: Any = metrics, metrics, failed_at, zero, zero
-            return LoopState(state, moments, traced, key, ring, *of_envs, *of_rounds)
 
         state = jax.vmap(one_seed)(seeds, traced, weights)
         return state._replace(ring=replace(state.ring, count=zero), rounds=zero, credit=zero)
@@ -104,6 +127,7 @@ class TrainingLoop:
 
         def step(index: Array, both: tuple) -> tuple:
             (state, handle), record = both
+            state = self.reset(state)  # only now, so that the last step's evaluation saw it trained
             handle, stacks, timestep, score = observe(envs, handle, state.stacks)
             acted_on = by_seed(~handle.done, self.seeds)
             moments = jax.vmap(self.normalizer.updated)(
@@ -118,10 +142,12 @@ class TrainingLoop:
             ring = add(ring, Row(frame, stacks.age, reward, terminated, action, extras))
             episodes, ended = state.episodes.advance(score, first)
             record = jax.tree.map(lambda all, new: all.at[index].set(new), record, ended)
-            agent = jax.vmap(self.agent.stored, (0, _ring_axes(ring)))(agent, ring)
+            sampler = jax.vmap(self.agent.sampler.stored, (0, _ring_axes(ring)))(
+                state.sampler, ring
+            )
             state = state._replace(reward_range=widened(state.reward_range, reward))
-            state = self.learn(state._replace(agent=agent, ring=ring, episodes=episodes))
-            return (state, handle), record
+            state = state._replace(agent=agent, sampler=sampler, ring=ring, episodes=episodes)
+            return (self.learn(state), handle), record
 
         record = Episodes.zeros(self.longest_chunk, self.seeds, self.task.num_envs)
         return lax.fori_loop(0, length, step, (carry, record))
@@ -130,50 +156,83 @@ class TrainingLoop:
         """Choose every env's action for the frames in `state.stacks`."""
         row = state.ring.count
 
-        def one_seed(agent: Any, traced: Any, key: Array, moments: Any, stacks: Any) -> tuple:
-            key, seen = _key(key, _ACT, row), self.normalizer(moments, stacks.frames)
-            return self._agent(traced).act(agent, seen, stacks.age == 0, self._step(row), key)
+        def one_seed(
+            params: Any, carry: Any, traced: Any, key: Any, moments: Any, stacks: Any
+        ) -> Any:
+            observed = Observed(self.normalizer(moments, stacks.frames), stacks.age == 0, carry)
+            hyper = self._hyper(traced, row, state.rounds)
+            return self.agent.act(params, observed, hyper, _key(key, _ACT, row))
 
-        agent, action, extras = jax.vmap(one_seed)(
-            state.agent, state.traced, state.key, state.moments, state.stacks
+        choice = jax.vmap(one_seed)(
+            state.agent.params, state.carry, state.traced, state.key, state.moments, state.stacks
         )
-        failed_at = self._flag(state.failed_at, {"action": action}, row)
-        return state._replace(agent=agent, failed_at=failed_at), jnp.nan_to_num(action), extras
+        state = state._replace(
+            carry=state.carry if choice.carry is None else choice.carry,
+            failed_at=self._flag(state.failed_at, {"action": choice.action}, row),
+        )
+        return state, jnp.nan_to_num(choice.action), choice.extras
 
     def learn(self, state: LoopState) -> LoopState:
         """Run the rounds that the newest row has made due, which may be none."""
-        ring, (start, rate, _) = state.ring, self.agent.cadence
+        ring, (start, rate, _) = state.ring, self.agent.sampler.cadence
         credit = state.credit + jnp.where(ring.count > start, rate.numerator, 0)
         due, credit = jnp.divmod(credit, rate.denominator)
+        all_seeds = jax.vmap(self._round, (0, 0, 0, 0, _ring_axes(ring), None))
 
-        def one_round(round: Array, learner: tuple) -> tuple:
-            def one_seed(agent: Any, traced: Any, key: Array, moments: Any, ring: Ring) -> tuple:
-                key, ring = _key(key, _LEARN, round), self._seen(ring, moments)
-                return self._agent(traced).learn(agent, ring, self._step(ring.count), round, key)
-
-            agent, totals, excess, failed_at = learner
-            all_seeds = jax.vmap(one_seed, (0, 0, 0, 0, _ring_axes(ring)))
-            learned, metrics = all_seeds(agent, state.traced, state.key, state.moments, ring)
-            failed_at = self._flag(failed_at, _vital(metrics), ring.count)
-            sound = (jnp.stack(list(failed_at.values())) == NEVER).all(0)
-            agent = jax.vmap(_with_params_kept)(sound, learned, agent)
+        def one_round(round: Array, carried: tuple) -> tuple:
+            before, totals, excess, failed_at = carried
+            learner, report = all_seeds(before, state.traced, state.key, state.moments, ring, round)
+            failed_at = self._flag(failed_at, report.vital, ring.count)
+            agent = jax.vmap(_with_weights_kept)(_is_sound(failed_at), learner.agent, before.agent)
             totals, excess = dict(totals), dict(excess)
-            for name, value in metrics.items():
+            for name, value in (report.vital | report.metrics).items():
                 totals[name], excess[name] = sums.add(totals[name], excess[name], value)
-            return agent, totals, excess, failed_at
+            return learner._replace(agent=agent), totals, excess, failed_at
 
         # The ring is read but not carried, so XLA has no reason to copy it.
-        learner = state.agent, state.metrics, state.metrics_excess, state.failed_at
-        rounds = state.rounds + due
-        agent, metrics, excess, failed_at = lax.fori_loop(state.rounds, rounds, one_round, learner)
-        state = state._replace(agent=agent, metrics=metrics, metrics_excess=excess)
-        return state._replace(failed_at=failed_at, rounds=rounds, credit=credit)
+        learner, done = Learner(state.agent, state.sampler, state.plan), state.rounds + due
+        carried = learner, state.metrics, state.metrics_excess, state.failed_at
+        learner, metrics, excess, failed_at = lax.fori_loop(state.rounds, done, one_round, carried)
+        state = state._replace(**learner._asdict(), metrics=metrics, metrics_excess=excess)
+        return state._replace(failed_at=failed_at, rounds=done, credit=credit)
 
-    def _agent(self, traced: dict[str, Array]) -> Agent:
-        return self.options.with_traced(traced).build(self.task)
+    def reset(self, state: LoopState) -> LoopState:
+        """Reset layers, if the newest row has made that due and there is something to forget."""
+        period, rows = self.options.reset_every, state.ring.count
+        if period is None:
+            return state
+        before, now = (
+            restarts(self._step(x), period, self.task.total_steps) for x in (rows - 1, rows)
+        )
 
-    def _seen(self, ring: Ring, moments: Statistics) -> Ring:
-        return replace(ring, view=Partial(self.normalizer, moments))
+        def one_seed(agent: State, traced: Any, key: Array, sound: Array) -> State:
+            hyper, layers = self._hyper(traced, rows, state.rounds), self.options.reset_layers
+            fresh = reset(self.agent, agent, layers, hyper, _key(key, _RESET, now))
+            return _with_weights_kept(sound, fresh, agent)
+
+        def all_seeds(_: Array, agent: State) -> State:
+            return jax.vmap(one_seed)(agent, state.traced, state.key, _is_sound(state.failed_at))
+
+        due = jnp.int32((now > before) & (state.rounds > 0))
+        return state._replace(agent=lax.fori_loop(0, due, all_seeds, state.agent))
+
+    @cached_property
+    def _round(self) -> Any:
+        """`init` traces it to find its shapes, and `jit` keeps that trace for `learn`."""
+        return jax.jit(self._one_round, inline=True)
+
+    def _one_round(
+        self, learner: Learner, traced: Any, key: Array, moments: Any, ring: Ring, round: Array
+    ) -> tuple[Learner, Report]:
+        """Of one seed. Options that follow a schedule are logged."""
+        hyper, key = self._hyper(traced, ring.count, round), _key(key, _LEARN, round)
+        ring = replace(ring, view=Partial(self.normalizer, moments))
+        learner, report = rounds.learn(self.agent, learner, ring, hyper, key)
+        scheduled = {name: jnp.float32(hyper.values[name]) for name in self.options.schedules()}
+        return learner, report.join(Report(metrics=scheduled))
+
+    def _hyper(self, traced: dict[str, Array], rows: Array, round: Array) -> Hyper:
+        return self.options.hyper(self.task, self._step(rows), round, traced)
 
     def _step(self, rows: Array) -> Array:
         return rows * self.task.row_steps
@@ -195,34 +254,18 @@ def widened(reward_range: Array, reward: Array) -> Array:
     )
 
 
-def _with_params(state: Any, params: Any) -> Any:
-    """A fresh `state` with other parameters wherever it holds its own, as in a target network.
-
-    Subtrees are matched by identity before their leaves are, since two leaves may be one array.
-    """
-    swaps = {}
-
-    def note(old: Any, new: Any) -> None:
-        swaps[id(old)] = new
-        if not isinstance(old, Array):
-            jax.tree.map(note, old, new, is_leaf=lambda part: part is not old)
-
-    note(state.params, params)
-    return jax.tree.map(lambda x: swaps.get(id(x), x), state, is_leaf=lambda x: id(x) in swaps)
+def _is_sound(failed_at: dict[str, Array]) -> Array:
+    return (jnp.stack(list(failed_at.values())) == NEVER).all(0)
 
 
-def _with_params_kept(sound: Array, new: Any, old: Any) -> Any:
-    """The `new` state, but a seed that has failed keeps the last parameters from before that."""
-
-    def choose(path: tuple, new: Array, old: Array) -> Array:
-        return jnp.where(sound, new, old) if path[0] == GetAttrKey("params") else new
-
-    return jax.tree.map_with_path(choose, new, old)
-
-
-def _vital(metrics: dict[str, Array]) -> dict[str, Array]:
-    """The metrics that fail a seed when they are not finite. The others are only logged."""
-    return {name: x for name, x in metrics.items() if name.endswith(("loss", "grad_norm"))}
+def _with_weights_kept(sound: Array, new: State, old: State) -> State:
+    """The `new` state, but a seed that has failed keeps the last weights from before that."""
+    params, terms = jax.tree.map(
+        lambda new, old: jnp.where(sound, new, old),
+        (new.params, new.terms),
+        (old.params, old.terms),
+    )
+    return new._replace(params=params, terms=terms)
 
 
 def _key(key: Array, purpose: int, counter: Array) -> Array:

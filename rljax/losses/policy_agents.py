@@ -14,7 +14,7 @@ from rljax.losses.policy_gradients import clipped_surrogate_pg_loss, clipped_val
 from rljax.losses.regression import l2_loss
 from rljax.losses.value import td_learning
 from rljax.losses.value_agents import discounts
-from rljax.shapes import check_shapes
+from rljax.shapes import check_axes, check_shapes
 
 _LARGEST_LOG_RATIO = 20  # far past any clipping, and small enough to square without overflow
 
@@ -47,6 +47,26 @@ def ddpg_actor(*, q: Array) -> Array:
 
 
 @compiled
+def ensemble_critic(
+    *, q: Array, reward: Array, next_q: Array, terminated: Array, gamma: ArrayLike = 0.99
+) -> Array:
+    """The sum of any number of critics' squared errors. Only `q` gets a gradient.
+
+    Args:
+        q: Each critic's value of the action taken, `[*batch, critics]`.
+        reward: The reward, or the discounted sum of n, `[*batch]`.
+        next_q: Target critics' values of the next state and action, of which the lowest counts,
+            `[*batch, critics]`. There may be fewer than in `q`.
+        terminated: Whether the episode terminated, which zeroes the bootstrap, `[*batch]`.
+        gamma: The discount, or `gamma ** steps` for n steps, `[*batch]` or a scalar.
+    """
+    discount = discounts(q.shape[:-1], terminated, gamma, reward=reward)
+    check_axes((*q.shape[:-1], "critics"), q=q, next_q=next_q)
+    target = lax.stop_gradient(reward + discount * next_q.min(-1))
+    return jnp.square(q - target[..., None]).sum(-1)
+
+
+@compiled
 def td3_critic(
     *,
     q1: Array,
@@ -68,10 +88,9 @@ def td3_critic(
         terminated: Whether the episode terminated, which zeroes the bootstrap, `[*batch]`.
         gamma: The discount, or `gamma ** steps` for n steps, `[*batch]` or a scalar.
     """
-    values = {"q2": q2, "next_q1": next_q1, "next_q2": next_q2}
-    discount = discounts(q1.shape, terminated, gamma, reward=reward, **values)
-    target = actor_critic.clipped_double_q_target(reward, discount, next_q1, next_q2)
-    return jnp.square(q1 - target) + jnp.square(q2 - target)
+    check_shapes(q1.shape, q2=q2, next_q1=next_q1, next_q2=next_q2)
+    q, next_q = jnp.stack([q1, q2], -1), jnp.stack([next_q1, next_q2], -1)
+    return ensemble_critic(q=q, reward=reward, next_q=next_q, terminated=terminated, gamma=gamma)
 
 
 @compiled

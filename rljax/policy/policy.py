@@ -190,6 +190,7 @@ def load_policy(
     *,
     agent: Any = None,
     network: Any = None,
+    critic_network: Any = None,
     observation_function: Any = None,
 ) -> Policy:
     """Read a policy file. It needs no training script, and runs on any kind of device.
@@ -201,11 +202,17 @@ def load_policy(
         path: The policy file, from a run's folder or from `Run.export`.
         agent: The options of your own agent.
         network: The network that the run was given.
+        critic_network: The critics' network that it was given.
         observation_function: The observation function that it was given.
     """
     path = user_path(path)
     file = PolicyFile.read(path)
-    given = {"agent": agent, "network": network, "observation_function": observation_function}
+    given = {
+        "agent": agent,
+        "network": network,
+        "critic_network": critic_network,
+        "observation_function": observation_function,
+    }
     parts = {role: part for role, part in given.items() if part is not None}
     if file.programs and not parts:
         return Policy(file.spec, file.weights, file.programs.perceive, file.programs.actor)

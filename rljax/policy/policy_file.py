@@ -19,18 +19,23 @@ from jax import Array
 from pydantic import TypeAdapter
 
 from rljax.agents import AgentOptions
+from rljax.config import format_1
 from rljax.config.resolving import Config, agent_named
 from rljax.config.run_options import RunOptions
 from rljax.envs import EnvSpec, Preprocessing
 from rljax.errors import UsageError
 from rljax.files import replacing
-from rljax.loop import Actor, weight_shapes
+from rljax.learning.options.agent_options import NETWORKS
+from rljax.learning.options.marks import Mark
+from rljax.learning.options.schedules import is_code
+from rljax.loop import Actor, weight_shapes, without_terms
 from rljax.policy.stablehlo import NAMES, Programs
 from rljax.trees import filled, fitted, named
 
 FORMAT = 2
-ACTING_PARTS = "agent", "network", "observation_function"
-_NOT_HANDED_OVER = "env_options", "name", "wandb", "warm_start", "loss", "optimizer"
+ACTING_PARTS = "agent", *NETWORKS, "observation_function"
+_LEARNING_PARTS = "loss", "optimizer", "terms", "transforms"
+_NOT_HANDED_OVER = "env_options", "name", "wandb", "warm_start", *_LEARNING_PARTS
 
 Perceive = Callable[[ArrayTree, Array | None], ArrayTree]
 Functions = tuple[Perceive, Actor]
@@ -55,17 +60,19 @@ def own_parts(config: Mapping[str, Any]) -> list[str]:
     return [role for role in ACTING_PARTS if not built_in.get(role, config.get(role) is None)]
 
 
-def rebuilt(values: Mapping[str, Any], spec: EnvSpec, weights: ArrayTree, axes: int) -> Functions:
-    """From a config without the loss and the optimiser, which acting need not import.
+def rebuilt(values: Mapping[str, Any], spec: EnvSpec, weights: Any, axes: int) -> Functions:
+    """From a config without the parts and schedules that only learning needs, or would import.
 
     `weights` have so many leading `axes` of seeds, and the functions take one seed's.
     """
     agent = values["agent"]
     kind = type(agent) if isinstance(agent, AgentOptions) else agent_named(agent)
-    names = {*kind.model_fields, *RunOptions.model_fields} - {"loss", "optimizer"}
+    names = {*kind.model_fields, *RunOptions.model_fields} - {*_LEARNING_PARTS}
+    names -= {name for name in kind.marked(Mark.SCHEDULED) if is_code(values.get(name))}
     config = Config.exactly(kind, {name: values[name] for name in values if name in names})
     task = config.task(spec)
-    actor, like = Actor.of(config.agent, task), weight_shapes(config.agent, task)
+    actor, like = Actor.of(config.agent, task), without_terms(weight_shapes(config.agent, task))
+    weights = without_terms(weights)
     fitted(like, weights if axes else jax.tree.map(lambda x: x[None], weights), "What was learned")
     actor = actor._replace(act=lambda x, *rest, act=actor.act: act(filled(like, named(x)), *rest))
     return preprocessor(Preprocessing(config.run, spec)), actor
@@ -114,6 +121,8 @@ class PolicyFile:
             name.removeprefix("weights/"): x.view(jnp.bfloat16) if x.dtype.kind == "V" else x
             for name, x in arrays.items()
         }
+        if about["format"] == 1:
+            weights = {format_1.weight_name(name): x for name, x in weights.items()}
         spec = spec_from_data(about["spec"])
         programs = Programs.read(spec, texts, about["memory_size"])
         return cls(about.get("config"), spec, weights, programs, about["made"])

@@ -15,6 +15,7 @@ from jax import Array, export
 from jax.custom_batching import sequential_vmap
 from jax.typing import DTypeLike
 
+from rljax.config import format_1
 from rljax.envs import ContinuousActions, EnvSpec
 from rljax.loop import Actor
 from rljax.trees import filled, named
@@ -95,11 +96,15 @@ class Programs:
         def act(
             weights: ArrayTree, memory: Array, stacks: ArrayTree, first: Array, key: PRNGKey | None
         ) -> tuple:
-            inputs = [named(weights), memory, jax.tree.leaves(stacks), first]
+            exported, arrays = self.exports["act" if key is None else "sample"], named(weights)
+            (wanted, *_), _ = jax.tree.unflatten(exported.in_tree, exported.in_avals)
+            # A program of format 1 takes the weights by the names that they had then.
+            arrays = {name: arrays[format_1.weight_name(name)] for name in wanted}
+            inputs = [arrays, memory, jax.tree.leaves(stacks), first]
             if key is not None:
                 inputs.append(jax.random.bits(key, (len(first), 2), np.uint32))
             # An export has no batching rule, and evaluation maps over seeds.
-            return sequential_vmap(self.exports["act" if key is None else "sample"].call)(*inputs)
+            return sequential_vmap(exported.call)(*inputs)
 
         return Actor(self.memory_size, act, "sample" in self.exports)
 

@@ -4,16 +4,26 @@ from rljax.replay.buffer import Replay
 from rljax.replay.frames import FrameStack, Masked, legal_actions, unmasked
 from rljax.replay.priorities import Priorities
 from rljax.replay.ring import Ring, Row
-from rljax.replay.transitions import Transition, sample_uniform, transitions_at
+from rljax.replay.rollouts import Rollout, Rollouts
+from rljax.replay.samplers import Cadence, LatestSteps, Plan, Sampler, Transitions
+from rljax.replay.transitions import Later, Transition, sample_uniform, transitions_at
 
 __all__ = [
+    "Cadence",
     "FrameStack",
+    "Later",
+    "LatestSteps",
     "Masked",
+    "Plan",
     "Priorities",
     "Replay",
     "Ring",
+    "Rollout",
+    "Rollouts",
     "Row",
+    "Sampler",
     "Transition",
+    "Transitions",
     "legal_actions",
     "sample_uniform",
     "transitions_at",

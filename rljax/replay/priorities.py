@@ -64,11 +64,17 @@ class Priorities(NamedTuple):
             gamma: The discount, a scalar.
             beta: The exponent of the importance weights, a scalar.
         """
+        time, env, weight = self.draw(ring, key, size, beta)
+        return transitions_at(ring, time, env, n_step, gamma, weight)
+
+    def draw(
+        self, ring: Ring, key: PRNGKey, size: int, beta: ArrayLike
+    ) -> tuple[Array, Array, Array]:
+        """What `sample` reads, given `ring`, `key`, `size` and `beta`: times, envs and weights."""
         leaf = self.tree.sample(key, size)
         slot, env = jnp.divmod(leaf, ring.num_envs)
         time, share = ring.oldest + (slot - ring.oldest) % ring.capacity, self.tree.get(leaf)
-        weight = jnp.where(share > 0, (share.min() / share) ** beta, 0)
-        return transitions_at(ring, time, env, n_step, gamma, weight)
+        return time, env, jnp.where(share > 0, (share.min() / share) ** beta, 0)
 
     def update(
         self, ring: Ring, index: Array, priority: Array, n_step: int, alpha: ArrayLike

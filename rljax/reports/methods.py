@@ -36,7 +36,9 @@ def _edited(groups: list[SeedGroup]) -> Iterator[str]:
     for role in (role for role in PARTS if role != "env"):
         name = f"{role} code"
         digests = {
-            (group.config[role], group.config[name]) for group in groups if name in group.config
+            (str(group.config[role]), group.config[name])
+            for group in groups
+            if name in group.config
         }
         if len(digests) > len({part for part, _ in digests}):
             yield name

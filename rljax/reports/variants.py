@@ -20,11 +20,11 @@ def with_code(configs: Sequence[dict[str, Any]], noted: Sequence[Digests]) -> li
     known = defaultdict(set)
     for config, code in zip(configs, codes, strict=True):
         for role, digest in code.items():
-            known[role, config.get(role)].add(digest)
+            known[role, str(config.get(role))].add(digest)
     for config, code in zip(configs, codes, strict=True):
         # Format 1 noted none, so its name must stand for the only code that there is of that name.
         for role in PARTS if config.get("config_format") == 1 else ():
-            if len(only := known[role, config.get(role)]) == 1:
+            if len(only := known[role, str(config.get(role))]) == 1:
                 code.setdefault(role, *only)
     return [
         config | {f"{role} code": digest for role, digest in code.items()}

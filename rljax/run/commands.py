@@ -6,10 +6,11 @@ from contextlib import ExitStack
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack, overload
 
 from rljax.agents import AgentOptions
 from rljax.config.resolving import Config, check_same_spaces, storable
+from rljax.config.settings import Settings
 from rljax.envs import EnvFactory
 from rljax.errors import UsageError
 from rljax.loop import Actor
@@ -37,6 +38,22 @@ CHANGEABLE = (
 )
 
 
+@overload
+def train(
+    agent: AgentOptions | str,
+    env: Any,
+    *,
+    out: str | PathLike[str] | None = None,
+    callbacks: Sequence[Callback] = (),
+    progress: bool = True,
+    **settings: Unpack[Settings],
+) -> Run: ...
+
+
+@overload  # with the options of a user's own agent or loss
+def train(agent: AgentOptions | str, env: Any, **settings: Any) -> Run: ...
+
+
 def train(
     agent: AgentOptions | str,
     env: Any,
@@ -46,15 +63,22 @@ def train(
     progress: bool = True,
     **settings: Any,
 ) -> Run:
-    """Train `agent` on `env`: an id, a function that makes an env, a vector env or a JAX env.
+    """Train an agent on an env.
 
-    `settings` have the names of the command line's flags, such as `total_steps`, `seed`,
-    `num_seeds`, `num_envs` and `preset`. What is not set here or on `agent` comes from the preset.
-    The run is saved in the folder `out`, if given. Each of `callbacks` gets a `Progress` at each
-    logging step. `progress=False` prints nothing.
+    Args:
+        agent: Its name, such as "dqn", or its options, such as `DQN(gamma=0.9)`.
+        env: An id, a function that makes an env, a vector env or a JAX env.
+        out: The folder in which to save the run.
+        callbacks: Functions that each get a `Progress` at each logging step.
+        progress: False prints nothing.
+        **settings: The options of the run and of the agent, named as the command line's flags are.
+            What is set neither here nor on `agent` comes from the preset.
 
-    Raises `UsageError` for bad input, `EnvError` for a fault in the env, and `TrainingError` if
-    every seed's numbers stop being finite. If only some do, it warns, and the summary lists them.
+    Raises:
+        UsageError: For bad input.
+        EnvError: For a fault in the env.
+        TrainingError: If every seed's numbers stop being finite. If only some do, it warns, and
+            the summary lists them.
     """
     started, given = time.perf_counter(), {"env": env, **settings}
     config = Config.resolve(agent, given)
@@ -77,20 +101,23 @@ def resume(
     same_code: bool = False,
     **changes: Any,
 ) -> Run:
-    """Go on with the run in the folder `path` from its newest checkpoint, and return all of it.
+    """Go on with a run from its newest checkpoint, and return all of it.
 
-    A higher `total_steps` extends it. The other `changes` allowed are those that do not affect
-    learning, and the run's own `env`, `network`, `loss`, `optimizer` or `observation_function`
-    where it has no importable name. Of `agent`, only the class and such parts are used.
-
-    Code that is not what the run was made with is refused, unless `same_code` vouches for it.
+    Args:
+        path: The run's folder.
+        agent: Only its class, and its parts that have no importable name, are used.
+        callbacks: As in `train`.
+        progress: False prints nothing.
+        same_code: Vouches for code that is not what the run was made with, which is else refused.
+        **changes: A higher `total_steps`, which extends the run; options that do not affect
+            learning; and any of its own parts that has no importable name, such as `env`.
     """
     folder = RunFolder(path)
-    refuse_unknown(changes, [*CHANGEABLE, *PARTS], "A resumed run")
-    stored = folder.read_config()
+    stored, with_digests = folder.read_config(), read_digests(folder)  # such as its schedules
+    refuse_unknown(changes, [*CHANGEABLE, *PARTS, *with_digests], "A resumed run")
     kind, given = stored.get("agent", ""), {k: x for k, x in stored.items() if k != "agent"}
     if agent is not None:
-        kind, given = type(agent).model_construct(), given | agent.replacements()
+        kind, given = type(agent).model_construct(), given | agent.own_code()
     if start := given.get("warm_start"):
         given["warm_start"] = folder.find_moved(start)
     return resume_with(
@@ -205,7 +232,7 @@ def _check_same_parts(
 ) -> None:
     """A part that is passed again must be the run's own. Without digests, its name must tell."""
     noted = read_digests(folder) if folder.has_begun() else {}
-    for role in PARTS:
+    for role in *PARTS, *read_digests(folder):
         names = {str(x.get(role)).rpartition(":")[2].strip("<>") for x in (now, then)}
         vouched = same_code and ":" in str(then.get(role))
         if len(names) > 1 and not (role in code.digests and (role in noted or vouched)):

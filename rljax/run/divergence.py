@@ -7,7 +7,7 @@ import numpy as np
 
 from rljax.agents import AGENTS, AgentOptions, Task
 
-# Sound runs overestimate too, so a value may pass its bound by this own of the whole range.
+# Sound runs overestimate too, so a value may pass its bound by this share of the whole range.
 _MARGIN = 0.5
 _MARGIN_OF_OWN_LOSS = 100.0  # which may pay bonuses of its own
 _NOISE = 1.0  # of a network that has seen no reward
@@ -19,6 +19,7 @@ class Divergence:
     def __init__(self, agents: Sequence[AgentOptions], task: Task, record: dict[str, Any]) -> None:
         """`agents` has an entry for each seed, and `record` is a checkpoint's, or empty."""
         self._agents, self._task = agents, task
+        self._gammas = [agent.extremes("gamma", task)[1] for agent in agents]
         self._found: dict[int, dict[str, Any]] = {}
         if summary := record.get("summary"):
             self._found = {summary["seeds"].index(x["seed"]): x for x in summary["diverged"]}
@@ -32,9 +33,10 @@ class Divergence:
                 continue
             if self.inherited[index] is None:
                 self.inherited[index] = abs(value)
-            horizon = 1 / (1 - agent.gamma) if agent.gamma < 1 else row["step"]
+            gamma = self._gammas[index]
+            horizon = 1 / (1 - gamma) if gamma < 1 else row["step"]
             low, high = (horizon * float(reward) for reward in reward_ranges[index])
-            built_in = type(agent) in AGENTS.values() and agent.loss is None
+            built_in = type(agent) in AGENTS.values() and not (agent.loss or agent.transforms)
             margin = (_MARGIN if built_in else _MARGIN_OF_OWN_LOSS) * (high - low + 2 * _NOISE)
             margin += agent.unearned_value(self._task, horizon, row) + 2 * self.inherited[index]
             self._found.pop(index, None)

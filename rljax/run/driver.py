@@ -125,6 +125,8 @@ class Driver:
             "diverged": self._divergence.of(seeds),
             "provenance": self._provenance,
         }
+        if "gamma" in (agent := program.agents[0]).schedules():
+            summary["final_gamma"] = agent.final("gamma", program.loop.task)
         return summary | {"status": status(summary, dict(self.run))}
 
     def _advance(self, most: int, interruptions: Sized) -> None:

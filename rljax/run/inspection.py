@@ -43,19 +43,34 @@ _PICTURED_STEP = 40  # by which most games have begun
 
 @dataclass(frozen=True)
 class Inspection:
+    """What `inspect` found.
+
+    Attributes:
+        spec: The env's observations and actions.
+        facts: What the command prints, by heading.
+        agents: The names of those that fit.
+        returns: Those of the random episodes.
+        steps_per_second: The speed of random play.
+        problems: What may go wrong in training, as sentences.
+        files: The picture and the video that were written.
+    """
+
     spec: EnvSpec = field(repr=False)
-    facts: dict[str, str]  # as the command prints them
-    agents: list[str]  # that fit
-    returns: np.ndarray = field(repr=False)  # of the random episodes
+    facts: dict[str, str]
+    agents: list[str]
+    returns: np.ndarray = field(repr=False)
     steps_per_second: float
     problems: list[str]
     files: list[Path]
 
 
 def inspect(env: Any, *, out: str | PathLike[str] | None = None, **options: Any) -> Inspection:
-    """Look at `env`, shaped by the same `options` as in `train`.
+    """Look at an env. Raises `EnvError` for what would stop a run.
 
-    The folder `out` gets a picture and a video. Raises `EnvError` for what would stop a run.
+    Args:
+        env: As in `train`.
+        out: A folder for a picture and a video.
+        **options: Those of `train` that make and shape an env.
     """
     given = {"env": env, **options}
     shared = family_values(preset_keys(EnvOptions(**given))[0])

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from rljax.config.config_file import ARGUMENTS
 from rljax.config.resolving import Config
 from rljax.envs import EnvFactory
 from rljax.errors import ResultWarning, TrainingError, UsageError
+from rljax.learning.options.agent_options import NETWORKS
 from rljax.loop import Actor
 from rljax.policy.evaluation import Evaluator
 from rljax.policy.exporter import Exporter
@@ -43,8 +45,8 @@ class PlannedRun(NamedTuple):
     def parts(self) -> dict[str, Any]:
         agent, run = self.config
         of_env = {"env": run.env, "observation_function": run.observation_function}
-        with_secrets = {"env_options": run.env_options, "network_options": agent.network_options}
-        return {"agent": agent, "network": agent.network, **of_env, **with_secrets}
+        of_agent = {name: x for name, x in agent if name in NETWORKS or name in ARGUMENTS}
+        return {"agent": agent, **of_agent, **of_env, "env_options": run.env_options}
 
 
 def launch(
@@ -69,7 +71,7 @@ def launch(
         refuse_taken_names(program.shapes.metrics)
         actor, evaluator = Actor.of(configs[0].agent, program.loop.task), None
         if run.eval_episodes:
-            gammas = [agent.gamma for agent in program.agents]
+            gammas = [agent.final("gamma", program.loop.task) for agent in program.agents]
             sizes = run.eval_episodes, run.eval_max_steps
             evaluator = Evaluator(
                 program.seeds, factory, actor, gammas, *sizes, greedy=run.eval_greedy

@@ -35,13 +35,11 @@ def loop_and_inputs(configs: Sequence[Config], factory: EnvFactory) -> tuple[Tra
     """For all seeds of all configs: the loop, and the arguments of its `init`."""
     first, seeds = configs[0], [seed for config in configs for seed in config.run.seeds]
     factory.check_size(len(seeds) * first.run.num_envs)
-    first.agent.check_masks(factory.spec)
+    task = first.task(factory.spec, factory.backend.slots_per_env)
+    first.agent.check(task)
     values = [agent.traced_values() for agent, run in configs for _ in run.seeds]
     traced = {name: np.array([own[name] for own in values], np.float32) for name in values[0]}
-    loop = TrainingLoop(
-        first.agent, first.task(factory.spec, factory.backend.slots_per_env), len(seeds)
-    )
-    return loop, (np.array(seeds, np.uint32), traced)
+    return TrainingLoop(first.agent, task, len(seeds)), (np.array(seeds, np.uint32), traced)
 
 
 class Program:
@@ -73,7 +71,7 @@ class Program:
         ring = self.shapes.ring
         row_bytes = tree_bytes(ring.rows) // ring.rows.age.shape[1]
         self._needs = {
-            config.agent.sized_by: row_bytes * self.loop.agent.capacity,
+            config.agent.sized_by: row_bytes * self.loop.agent.sampler.capacity,
             "hidden_sizes": tree_bytes(self.shapes.agent),
         }
         check_fits(self._needs)
@@ -86,7 +84,7 @@ class Program:
         started = time.perf_counter()
         carry, run = (self.shapes, self._handle), partial(self.loop.run, self.envs)
         init = compile_program(self._init, *self._inputs, weights, kind="once")
-        kind = kind_for(self.shapes.agent.params)
+        kind = kind_for(self.shapes.agent.weights)
         program = compile_program(run, carry, np.int32(0), kind=kind, donate=True)
         meanwhile()
         self.compiled, first_state = program.result(), init.result()
@@ -177,4 +175,4 @@ class Program:
 
     @property
     def updates(self) -> int:
-        return self.rounds * self.loop.agent.cadence.updates
+        return self.rounds * self.loop.agent.sampler.cadence.updates

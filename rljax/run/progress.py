@@ -38,7 +38,7 @@ class Progress:
         if name != "stopped" and name in vars(self):
             raise UsageError(
                 f"Assigning to progress.{name} would not reach the run. To change its weights, "
-                "write an agent that does so in `learn`, or begin a new run with warm_start."
+                "write an agent that does so in `finish`, or begin a new run with warm_start."
             )
         super().__setattr__(name, value)
 

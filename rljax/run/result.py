@@ -95,10 +95,9 @@ class Run:
         """
         given = self._arguments(episodes, max_steps, num_envs, seed, greedy)
         weights, (_, actor) = self.chosen(which), self._functions
+        gamma = self.summary.get("final_gamma", self.config["gamma"])
         with self._factory() as factory:
-            evaluator = Evaluator(
-                self._run.seeds, factory, actor, self.config["gamma"], **given.given()
-            )
+            evaluator = Evaluator(self._run.seeds, factory, actor, gamma, **given.given())
             with deferred_signals() as interruptions, closing(evaluator):
                 evaluation = evaluator(weights, interruptions)
         if evaluation is None:
@@ -233,6 +232,7 @@ def load(
     *,
     agent: AgentOptions | None = None,
     network: Any = None,
+    critic_network: Any = None,
     env: Any = None,
     observation_function: Any = None,
 ) -> Run:
@@ -245,6 +245,7 @@ def load(
         path: The run's folder.
         agent: The options of your own agent. Only their class is used.
         network: The network that the run was given.
+        critic_network: The critics' network that it was given.
         env: The env that it was given.
         observation_function: The observation function that it was given.
     """
@@ -260,6 +261,7 @@ def load(
     given = {
         "agent": agent,
         "network": network,
+        "critic_network": critic_network,
         "env": env,
         "observation_function": observation_function,
     }

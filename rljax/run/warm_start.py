@@ -25,7 +25,12 @@ def warm_weights(run: RunOptions, like: Any) -> Any:
     if not isinstance(run.warm_start, Run | str):
         raise UsageError("warm_start should be a run, or its folder.")
     other = run.warm_start if isinstance(run.warm_start, Run) else load(run.warm_start)
-    weights = jax.tree.map(
+    weights: Any = jax.tree.map(
         lambda x: x[np.arange(run.num_seeds) % len(x)], other.chosen(run.warm_start_from)
     )
-    return fitted(like, weights, f"The warm start {other.path or 'run'}")
+    # A term that only the other run had is left behind. NaN has one that it lacked start afresh.
+    terms = jax.tree.map(
+        lambda x: np.full((run.num_seeds, *x.shape[1:]), np.nan, np.float32), like.get("terms", {})
+    )
+    terms |= {name: x for name, x in weights.get("terms", {}).items() if name in terms}
+    return fitted(like, weights | {"terms": terms}, f"The warm start {other.path or 'run'}")

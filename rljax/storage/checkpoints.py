@@ -32,7 +32,10 @@ class Checkpoint:
     def read(self, part: str) -> Any:
         """A tree of NumPy arrays, which tie it to no device."""
         with _orbax() as orbax:
-            return orbax.restore(self.path.resolve() / part)
+            tree = orbax.restore(self.path.resolve() / part)
+        if part == "weights" and self.record["format"] == 1:
+            return {which: format_1.upgraded_weights(x) for which, x in tree.items()}
+        return tree
 
 
 class Checkpoints:

@@ -17,12 +17,15 @@ from rljax.envs.gymnasium.registry import is_users_id
 from rljax.errors import UsageError
 from rljax.files import replacing
 from rljax.learning.custom.custom_network import make_network
+from rljax.learning.custom.custom_term import make_term
+from rljax.learning.custom.custom_transform import make_transform
+from rljax.learning.options.agent_options import ALL_PARTS, NETWORKS
 from rljax.references import imported
 from rljax.secrets import looks_secret, variables_in
 from rljax.storage.fingerprint import fingerprint
 from rljax.storage.folder import RunFolder
 
-PARTS = "agent", "env", "network", "loss", "optimizer", "observation_function"
+PARTS = "agent", "env", *ALL_PARTS, "critic_network", "observation_function"
 # These say how an env is run or learned from, and leave alone the game that is scored.
 _NOT_OF_THE_GAME = "num_threads", "episodic_life", "use_fire_reset"
 
@@ -90,9 +93,14 @@ def identified(parts: Mapping[str, Any]) -> Iterator[Identity]:
 def parts_of(config: Config) -> dict[str, Any]:
     """The user's own objects, whether the config holds them or their names."""
     agent, run = config
-    parts = {role: imported(part, role) for role, part in agent.replacements().items()}
-    if "network" in parts:
-        parts["network"] = make_network(agent.network, agent.network_options)
+    parts: dict[str, Any] = {}
+    for role, part in agent.own_code().items():
+        if role in NETWORKS:
+            parts[role] = make_network(part, getattr(agent, f"{role}_options"), f"{role}_options")
+        elif role in ("terms", "transforms"):
+            parts[role] = list(map(make_term if role == "terms" else make_transform, part))
+        else:
+            parts[role] = imported(part, role)
     if type(agent) not in AGENTS.values():
         parts["agent"] = type(agent)
     return parts | parts_of_env(run)

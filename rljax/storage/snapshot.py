@@ -27,7 +27,8 @@ def _filled_rows(state: LoopState) -> int:
 
 def stored_bytes(state: LoopState) -> int:
     rows = state.ring.rows
-    return tree_bytes(state.agent) + tree_bytes(rows) * _filled_rows(state) // rows.age.shape[1]
+    learned = tree_bytes((state.agent, state.sampler))
+    return learned + tree_bytes(rows) * _filled_rows(state) // rows.age.shape[1]
 
 
 def parts(state: LoopState, handle: Any) -> Iterator[tuple[str, Any]]:
@@ -51,7 +52,7 @@ def restored(fresh: LoopState, handle: Any, checkpoint: Checkpoint) -> tuple[Loo
     like, origin = _without_rows(fresh), f"The checkpoint {checkpoint.path}"
     arrays, is_format_1 = checkpoint.read("state"), checkpoint.record["format"] == 1
     if is_format_1:
-        arrays |= {k: x for k, x in _plain(like).items() if k.startswith(format_1.NEW_STATE)}
+        arrays = format_1.upgraded_state(arrays, _plain(like))
     state = _read(like, arrays, origin)
     saved = {name.partition("/")[0] for name in checkpoint.record["files"]}
     rows = fresh.ring.rows

@@ -9,10 +9,11 @@ import jax
 import numpy as np
 
 from rljax.agents import AGENTS
+from rljax.config.config_file import ARGUMENTS
 from rljax.config.resolving import Config
 from rljax.envs import EnvFactory, EnvOptions
 from rljax.errors import UsageError
-from rljax.loop import weight_shapes
+from rljax.loop import weight_shapes, without_terms
 from rljax.memory import tree_bytes
 from rljax.run.logs.trackers import require_wandb
 from rljax.run.program import loop_and_inputs
@@ -34,8 +35,8 @@ class Checker:
 
     def identity(self, config: Config) -> Identity:
         (agent, run), stored = config, config.as_dict()
-        objects = _ids(run.env, run.observation_function, *agent.replacements().values())
-        names = *PARTS, "env_options", "network_options", "backend", "config_format"
+        objects = _ids(run.env, run.observation_function, *agent.own_code().values())
+        names = *PARTS, *agent.own_code(), *sorted(ARGUMENTS), "backend", "config_format"
         key = json.dumps([objects, [stored.get(name) for name in names]])
         if key not in self._identities:
             self._identities[key] = Identity.of(parts_of(config))
@@ -66,7 +67,9 @@ class Checker:
         if run.warm_start is not None and not begun:  # since when that run may have gone
             like = self._weights(program)
             if after:
-                fitted(like, self._weights(after), "The increment before")
+                fitted(
+                    without_terms(like), without_terms(self._weights(after)), "The increment before"
+                )
             else:
                 warm_weights(run, like)
         return config, program, run.num_seeds * self._built[program][2]
@@ -83,26 +86,30 @@ class Checker:
         shared = {
             name: x for name, x in config.as_dict().items() if alone or name not in (*traced, *_OWN)
         }
-        objects = _ids(*agent.replacements().values())
+        objects = _ids(*agent.own_code().values())
         return json.dumps([env, shared, list(traced), objects, run.warm_start is None])
 
 
 def _ids(*parts: Any) -> list[int]:
-    return [id(part) for part in parts if not isinstance(part, str | None)]
+    each = (x for part in parts for x in (part if type(part) is tuple else [part]))
+    return [id(part) for part in each if not isinstance(part, str | None)]
 
 
 def _bytes_per_seed(config: Config, factory: EnvFactory) -> int:
     """Of the frames that are stored. A user's own parts are also traced, to find their faults."""
     agent, (loop, inputs) = config.agent, loop_and_inputs([config], factory)
-    rows, _ = loop.task.ring_rows(loop.agent.capacity), loop.normalizer  # both check options
-    start, rate, _ = loop.agent.cadence
+    rows, _ = (
+        loop.task.ring_rows(loop.agent.sampler.capacity),
+        loop.normalizer,
+    )  # both check options
+    start, rate, _ = loop.agent.sampler.cadence
     if (loop.task.total_rows - start) * rate < 1:
         needed = math.ceil(start + 1 / rate) * loop.task.row_steps if rate else math.inf
         raise UsageError(
             f"It would end before its first update, which is due at step {needed:,}. "
             "Raise total_steps, or lower num_envs or the steps that an update waits for."
         )
-    if agent.replacements() or type(agent) not in AGENTS.values():
+    if agent.own_code() or agent.reset_every or type(agent) not in AGENTS.values():
         jax.eval_shape(loop.init, *inputs)
     frames = jax.tree.map(lambda x: np.empty(x.shape, x.dtype), jax.tree.leaves(factory.spec.frame))
     return rows * loop.task.num_envs * (tree_bytes(frames) + _ROW_BYTES)

@@ -50,7 +50,7 @@ class Planner:
         }
         self._base = _nested(base)
         self._used: set[str] = set()
-        self._idle: dict[str, UsageError] = {}
+        self._unused: dict[str, UsageError] = {}
         self._effective: set[str] = set()
         self._refuse_clashes()
         trials: dict[str, Trial] = {}
@@ -123,11 +123,11 @@ class Planner:
 
     def _resolved(self, given: dict[str, Any]) -> tuple[dict[str, Any], Config]:
         """Without the options that have no effect in this trial. They must have one in another."""
-        config, idle = Config.effective(
+        config, unused = Config.effective(
             given["agent"], {k: x for k, x in given.items() if k != "agent"}
         )
-        given = {name: value for name, value in given.items() if name not in idle}
-        self._idle |= idle
+        given = {name: value for name, value in given.items() if name not in unused}
+        self._unused |= unused
         self._effective |= set(given)
         return given, config
 
@@ -142,8 +142,8 @@ class Planner:
                 raise UsageError(f"{min(both)} is swept, so {place} cannot also set it.")
 
     def _refuse_unused(self) -> None:
-        for name in self._idle.keys() - self._effective:
-            raise self._idle[name]
+        for name in self._unused.keys() - self._effective:
+            raise self._unused[name]
         for key, sections in self._special.items():
             kind = key.removeprefix("per_")
             swept = self._sweep.grid.get(kind, [self._base.get(kind)])
@@ -159,8 +159,8 @@ def _with_old_defaults(
     own = agent.given() if isinstance(agent, AgentOptions) else {}
     free = {"stop_at_return", *PARTS, *own}
     given = merge({name: x for name, x in stored.items() if name not in free}, given)
-    config, idle = Config.effective(agent, given)
-    return {name: x for name, x in given.items() if name not in idle}, config
+    config, unused = Config.effective(agent, given)
+    return {name: x for name, x in given.items() if name not in unused}, config
 
 
 def _kept(trial: Trial, trials: dict[str, Trial]) -> Trial:

@@ -1,8 +1,9 @@
 """What is particular to each algorithm."""
 
+from fractions import Fraction
 from functools import partial
-from types import SimpleNamespace
 
+import flax.linen as nn
 import jax
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ from gymnasium import spaces
 from numpy.testing import assert_allclose
 
 import rljax
+from rljax.agents import Observed
+from tests.hand_made import Learning
 from tests.harness import assert_trees_equal, make_trainer, run_loop, train
 from tests.probes import FourStarts, Recording, TwoStarts
 
@@ -77,45 +80,49 @@ def test_the_action_joins_the_critic_at_the_chosen_layer(layer, inputs):
     assert sorted(p.shape[1] for p in critic if p.ndim == 3) == inputs
 
 
-def step_by_step(agent, env, **settings):
-    """The agent's state after each step of one env."""
-    trainer = make_trainer(agent, env, num_envs=1, learning_starts=1, **settings)
-    trainer.start()
-    for _ in range(9):
-        trainer.advance(1)
-        yield trainer.rounds, jax.tree.map(np.array, trainer.state.agent)
-
-
 def test_the_target_network_is_copied_every_period():
-    online = {}
-    for updates, state in step_by_step("dqn", "CartPole-v1", tau=1, target_update_period=3):
-        online[updates] = state.params
-        assert_trees_equal(state.target_params, online[updates // 3 * 3])
-    assert len({jax.tree.leaves(params)[0].tobytes() for params in online.values()}) == 9
+    learning = Learning("dqn", tau=1, target_update_period=3)
+    online = [learning.state.params]
+    for updates in range(1, 9):
+        learning.learn()
+        online.append(learning.state.params)
+        assert_trees_equal(learning.state.target_params, online[updates // 3 * 3])
+    assert len({jax.tree.leaves(params)[0].tobytes() for params in online}) == 9
 
 
 def test_ddpg_targets_follow_by_polyak_averaging():
-    (_, before), *rest = step_by_step("ddpg", "Pendulum-v1", tau=0.25, learning_rate=0.01)
-    for _, after in rest:
-        expected = jax.tree.map(
-            lambda a, b: 0.75 * a + 0.25 * b, before.target_params, after.params
-        )
-        assert_trees_equal(after.target_params, expected, 1e-6)
-        before = after
+    learning = Learning("ddpg", tau=0.25)
+    for _ in range(3):
+        before = learning.state.target_params
+        learning.learn()
+        expected = jax.tree.map(lambda a, b: 0.75 * a + 0.25 * b, before, learning.state.params)
+        assert_trees_equal(learning.state.target_params, expected, 1e-6)
 
 
-def test_td3_learns_its_actor_once_for_each_few_updates_of_its_critics():
-    trainer, _ = run_loop("td3", "Pendulum-v1", policy_delay=3, total_steps=76)
-    counts = {name: state[0].count[0] for name, state in trainer.state.agent.opt_state.items()}
-    assert (trainer.updates, counts) == (60, {"critic": 60, "actor": 20})
+@pytest.mark.parametrize("agent", ["td3", "sac"])
+def test_an_actor_learns_once_for_each_few_updates_of_its_critics(agent):
+    learning = Learning(agent, policy_delay=3)
+    learning.learn(2)
+    counts = {name: state[0].count for name, state in learning.state.opt_state.items()}
+    assert counts == {"critic": 6, "actor": 2} | ({"temperature": 2} if agent == "sac" else {})
+    # 4 envs make 2 updates due at each of their steps.
+    assert learning.agent.sampler.cadence[1:] == (Fraction(2, 3), 3)
 
 
-def test_td3_takes_its_targets_from_the_lower_critic_at_a_smoothed_action():
-    target = SimpleNamespace(
-        actor=lambda x: 0.9 + x, critic=lambda x, a: a[:, 0], critic2=lambda x, a: a[:, 0] + 1
+class Echo(nn.Module):
+    def __call__(self, observation, action):
+        return action
+
+
+def test_td3_takes_its_targets_at_a_smoothed_action():
+    learning = Learning("td3", critic_network=Echo(), target_noise_clip=0.3, batch_size=10_000)
+    actor = jax.tree.map(np.zeros_like, learning.state.params["actor"])
+    actor["params"]["head"]["Dense_0"]["bias"] += np.arctanh(0.9)
+    target = learning.state.target_params | {"actor": actor}
+    learning.learner = learning.learner._replace(
+        agent=learning.state._replace(target_params=target)
     )
-    batch = SimpleNamespace(next_observation=np.zeros((20_000, 1), np.float32))
-    q = np.array(rljax.TD3(target_noise_clip=0.3)._next_q(target, batch, jax.random.key(0)))
+    q = learning.prepared()
     # A normal number is above 0.5 with chance 0.309, and below -1.5 with chance 0.067.
     assert_allclose([np.mean(q == 1), np.mean(q < 0.6001), q.min()], [0.309, 0.067, 0.6], atol=0.01)
 
@@ -129,15 +136,20 @@ def test_only_the_critics_get_their_own_layer_norm():
     ]
 
 
-def test_softmax_and_noisy_exploration_differ_between_envs_and_steps():
-    cold = {"exploration": "softmax", "temperature": 1e-9}
-    for settings, varies in (
-        (cold, False),
-        (cold | {"temperature": 9}, True),
+@pytest.mark.parametrize(
+    ("settings", "varies"),
+    [
+        ({"exploration": "softmax", "temperature": 1e-9}, False),
+        ({"exploration": "softmax", "temperature": 9}, True),
         ({"noisy": True}, True),
-    ):
-        actions = recorded_actions("dqn", spaces.Discrete(5), total_steps=100, **settings)
-        assert (len(set(actions[0])) > 2, (actions[0] != actions[1]).any()) == (varies, varies)
+    ],
+)
+def test_softmax_and_noisy_exploration_differ_between_envs_and_steps(settings, varies):
+    learning = Learning("dqn", **settings)
+    observed = Observed(np.ones((30, 1, 4), np.float32), np.zeros(30, bool), None)
+    act = jax.jit(partial(learning.agent.act, learning.state.params, observed, learning.hyper()))
+    first, second = (act(jax.random.key(step)).action for step in range(2))
+    assert (len(set(first.tolist())) > 1, (first != second).any()) == (varies, varies)
 
 
 def test_priorities_follow_each_transitions_error():
@@ -146,7 +158,7 @@ def test_priorities_follow_each_transitions_error():
         "dqn", TwoStarts, prioritized=True, priority_alpha=0.5, learning_rate=1e-9
     )
     rows = jax.tree.map(lambda x: np.array(x[0]), trainer.state.ring.rows)
-    shares = np.array(trainer.state.agent.priorities.tree.levels[0]).ravel()[:160].reshape(40, 4)
+    shares = np.array(trainer.state.sampler.tree.levels[0]).ravel()[:160].reshape(40, 4)
     assert_allclose(shares, np.sqrt(rows.reward[1:41]), atol=0.15)
     assert not shares[1::2].any(), "final rows"
 
@@ -160,8 +172,9 @@ def test_envs_that_share_an_entry_of_the_table_move_it_once():
 
 
 def test_the_critic_has_its_own_learning_rate():
-    settings = {"learning_rate": 1e-3, "critic_learning_rate": 1e-2, "anneal_learning_rate": False}
-    (_, before), (_, after), *_ = step_by_step("ddpg", "Pendulum-v1", **settings)
+    rates = {"learning_rate": 1e-3, "critic_learning_rate": 1e-2, "optimizer_epsilon": 1e-12}
+    learning = Learning("ddpg", **rates)
+    before, _, after = learning.state, learning.learn(), learning.state
     # Adam's first step moves each parameter by the learning rate.
     for network, rate in ("actor", 1e-3), ("critic", 1e-2):
         moves = jax.tree.map(
@@ -170,26 +183,22 @@ def test_the_critic_has_its_own_learning_rate():
         assert_allclose(max(jax.tree.leaves(moves)), rate, rtol=0.01)
 
 
-@pytest.mark.parametrize("overlap", [False, True])
-def test_pqn_targets_match_a_plain_q_lambda(overlap):
-    trainer, _ = run_loop(
-        "pqn", "CartPole-v1", overlap=overlap, rollout_steps=32, max_episode_steps=14,
-        total_steps=4 * (36 if overlap else 33), gamma=0.9, q_lambda=0.7,
-    )  # fmt: skip
-    rows = jax.tree.map(lambda x: np.array(x[0]), trainer.state.ring.rows)
-    targets = np.array(trainer.state.agent.plan.targets[0])
+def test_pqn_targets_match_a_plain_q_lambda():
+    learning = Learning("pqn", rollout_steps=12, gamma=0.9, q_lambda=0.7)
+    rows, targets = learning.rows, learning.prepared()
+    last = rows.age[1:] == 0
     assert rows.terminated.any()
-    assert (rows.age[~rows.terminated] == 14).any()
+    assert (last & ~rows.terminated[:-1]).any()
 
     def plain(time, env):
         reward, value = rows.reward[time + 1, env], rows.extras[time + 1, env]
         if rows.terminated[time + 1, env]:
             return reward
-        if rows.age[time + 1, env] == 14 or time == 31:
+        if time == 11 or last[time + 1, env]:
             return reward + 0.9 * value
         return reward + 0.9 * (0.3 * value + 0.7 * plain(time + 1, env))
 
-    for time, env in np.argwhere(rows.age[1:33] > 0):
+    for time, env in np.argwhere(~last):
         assert_allclose(targets[time, env], plain(time, env), rtol=1e-5)
 
 

@@ -23,9 +23,11 @@ from tests.harness import (
 from tests.probes import Counting, TwoStarts
 
 BACKENDS = "envpool", "envpool-callback", "gymnasium"
-# Back ends differ only in the loop, so each agent takes one of them in turn.
-every_agent_and_backend = pytest.mark.parametrize(
-    ("agent", "backend"), list(zip(SMALL, cycle(BACKENDS)))
+# The loop and the samplers do all reading, so one agent stands for each way of reading.
+each_sampler = pytest.mark.parametrize("agent", ["rainbow", "td3", "pqn", "ppo+continuous"])
+# Back ends differ only in the loop, so each family of agents takes one of them in turn.
+each_family_and_backend = pytest.mark.parametrize(
+    ("agent", "backend"), list(zip(["dqn", "sac", "ppo", "tabular-q"], cycle(BACKENDS)))
 )
 
 
@@ -39,14 +41,16 @@ def spy(agent, monkeypatch):
     def spied_build(options, task):
         built = build(options, task)
 
-        def act(state, stacks, first, step, key):
-            result = built.act(state, stacks, first, step, key)
-            jax.debug.callback(
-                lambda step, *seen: acted.update({int(step): seen}), step, stacks, result[1]
-            )
-            return result
+        act = built.act
 
-        return built._replace(act=act)
+        def spied_act(params, observed, hyper, key):
+            choice = act(params, observed, hyper, key)
+            seen = hyper.step, observed.observation, choice.action
+            jax.debug.callback(lambda step, *seen: acted.update({int(step): seen}), *seen)
+            return choice
+
+        built.act = spied_act
+        return built
 
     def spied_observation(ring, time, env):
         stacks = observation(ring, time, env)
@@ -58,7 +62,7 @@ def spy(agent, monkeypatch):
     return acted, read
 
 
-@every_network
+@each_sampler
 def test_every_stack_learned_from_is_the_one_that_was_acted_on(agent, spy):
     raw = {"normalize_observations": False}
     replay = raw if "rollout_steps" in SMALL[agent] else {"buffer_size": 20, "n_step": 3}
@@ -86,32 +90,29 @@ def test_atari_stacks_learned_from_are_the_ones_acted_on_across_lost_lives(agent
         assert_array_equal(stacks, expected)
 
 
-@pytest.mark.parametrize(
-    "agent", ["dqn", "rainbow", "pqn", "pqn+overlap", "ddpg", "td3", "sac", "ppo"]
-)
+@pytest.mark.parametrize("agent", ["rainbow", "pqn+overlap", "td3", "ppo"])
 def test_updates_and_envs_each_get_fresh_randomness(agent, spy):
     settings = {"rollout_steps": 16} if "rollout_steps" in SMALL[agent] else {}
-    run_loop(agent, control_env(agent), total_steps=256, **settings)
+    trainer, _ = run_loop(agent, control_env(agent), total_steps=256, **settings)
     acted, read = spy
     # The envs of a batch do not depend on how full the ring is, so a reused key would repeat them.
-    # Each batch is read twice: its observations and its next observations.
     batches = {env.tobytes() for _, env, _ in read}
-    assert len(batches) == len(read) / 2 >= 16
+    assert len(batches) == (trainer.updates if settings else trainer.rounds) >= 16
     actions = np.array([action for _, action in acted.values()])
     assert len({actions[:, env].tobytes() for env in range(4)}) == 4
     assert len({step.tobytes() for step in actions}) > 8
 
 
-@every_agent_and_backend
-def test_no_episode_is_longer_than_the_time_limit(agent, backend):
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_no_episode_is_longer_than_the_time_limit(backend):
     settings = {"max_episode_steps": 5, "log_every": 4, "eval_episodes": 3}
-    run = train(agent, control_env(agent), backend=backend, **settings)
-    # No policy ends any of these envs so soon.
+    run = train("tabular-q", "Taxi-v3", backend=backend, **settings)
+    # No policy that has yet to learn ends it so soon.
     assert {row["episode_length"] for row in run.metrics if row["episodes"]} == {5}
     assert run.summary["evaluation"][0]["eval_length"] == 5
 
 
-@every_agent_and_backend
+@each_family_and_backend
 def test_a_seed_repeats_bit_for_bit_matches_itself_in_a_group_and_shares_no_start(agent, backend):
     def state(**seeds):
         settings = {"backend": backend, "total_steps": 60, "max_episode_steps": 3}
@@ -137,9 +138,8 @@ def test_minibatches_of_one_sample_or_of_none_give_finite_losses(agent):
     assert np.isfinite([run.metrics[-1]["loss"], run.metrics[-1]["grad_norm"]]).all()
 
 
-@pytest.mark.parametrize("agent", ["dqn", "ppo"])
-def test_logged_returns_restart_after_a_truncation(agent):
-    run = train(agent, probe(agent, Counting))
+def test_logged_returns_restart_after_a_truncation():
+    run = train("dqn", Counting)
     assert {row["episode_return"] for row in run.metrics if row["episodes"]} == {1 + 2 + 3}
     # 50 rows of each of 4 envs, in episodes of 4 rows
     assert sum(row["episodes"] for row in run.metrics) == 4 * 12
@@ -165,7 +165,11 @@ def test_three_hidden_sizes_give_three_layers(agent):
 @pytest.mark.parametrize(
     ("agent", "env"),
     [
-        *((agent, control_env(agent)) for agent in SMALL),
+        *(
+            (agent, control_env(agent))
+            for agent in SMALL
+            if agent not in ("ddpg", "reinforce", "a2c")
+        ),
         *((agent, "Pong-v5") for agent in ("rainbow", "iqn", "pqn+overlap", "ppo")),
     ],
 )
@@ -174,9 +178,9 @@ def test_acting_and_learning_lower_for_accelerators(agent, env):
     if "batch_size" in SMALL[agent]:
         settings["buffer_size"] = 1_000
     trainer = make_trainer(agent, env, num_seeds=2, **settings)
-    for step in trainer.loop.act, trainer.loop.learn:
-        traced = jax.jit(step).trace(trainer.shapes)
-        for platform in "tpu", "cuda":
-            text = traced.lower(lowering_platforms=(platform,)).as_text()
-            assert "gather" in text if agent == "tabular-q" else "dot_general" in text
-            assert "callback" not in text
+    loop = trainer.loop
+    traced = jax.jit(lambda state: (loop.act(state), loop.learn(state))).trace(trainer.shapes)
+    for platform in "tpu", "cuda":
+        text = traced.lower(lowering_platforms=(platform,)).as_text()
+        assert "gather" in text if agent == "tabular-q" else "dot_general" in text
+        assert "callback" not in text

@@ -2,42 +2,37 @@
 
 from functools import partial
 
-import jax
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import rljax
 from benchmarks.learning.tasks import Recall
-from tests.harness import run_loop, train
+from tests.hand_made import Learning
+from tests.harness import train
 from tests.probes import A, B, Counting, Endless, Probe, TwoStarts
 
 
 @pytest.mark.parametrize("horizon", [None, 5])
 def test_advantages_match_a_plain_gae(horizon):
-    trainer, _ = run_loop(
-        "ppo", "CartPole-v1", rollout_steps=32, max_episode_steps=14, total_steps=16 * 33,
-        gamma=0.9, num_envs=16, gae_lambda=0.7, time_horizon=horizon, normalize_rewards=False,
-    )  # fmt: skip
-    rows, plan = jax.tree.map(
-        lambda x: np.array(x[0]), (trainer.state.ring.rows, trainer.state.agent.plan)
-    )
-    value, valid = rows.extras.value, rows.age[1:33] > 0
+    settings = {"gamma": 0.9, "gae_lambda": 0.7, "normalize_rewards": False, "curiosity": False}
+    learning = Learning("ppo", rollout_steps=12, time_horizon=horizon, **settings)
+    rows, prepared = learning.rows, learning.prepared()
+    value, valid = rows.extras.value, rows.age[1:] > 0
     assert rows.terminated.any()
-    assert (rows.age[~rows.terminated] == 14).any()
+    assert (~valid & ~rows.terminated[:-1]).any()
 
     def plain(time, env):
         error = rows.reward[time + 1, env] - value[time, env]
         if rows.terminated[time + 1, env]:
             return error
-        cut = rows.age[time + 1, env] == 14 or time == 31 or (horizon and time % 5 == 4)
+        cut = time == 11 or not valid[time + 1, env] or (horizon and time % 5 == 4)
         return error + 0.9 * (value[time + 1, env] + (0 if cut else 0.7 * plain(time + 1, env)))
 
     expected = np.array([plain(*step) for step in np.argwhere(valid)])
-    assert_allclose(plan.returns[valid], expected + value[:32][valid], rtol=1e-4)
-    assert_allclose(
-        plan.advantages[valid], (expected - expected.mean()) / expected.std(), atol=1e-4
-    )
+    assert_allclose(prepared["returns"][valid], expected + value[:12][valid], rtol=1e-4)
+    standardised = (expected - expected.mean()) / expected.std()
+    assert_allclose(prepared["advantages"][valid], standardised, atol=1e-4)
 
 
 def test_normalisers_see_every_step_but_the_resets():

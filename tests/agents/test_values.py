@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.harness import CONTINUOUS, SMALL, probe, train
+from tests.harness import SMALL, probe, train
 from tests.probes import A, B, Endless, FourStarts, Parabola, TwoStarts
 
 _STEADY = {
     "sac": {"temperature": 1e-4, "learn_temperature": False},
+    "td3": {"n_step": 3},
     "reinforce": {"total_steps": 30_000},
 }
 
@@ -25,12 +26,13 @@ _STEADY = {
         ("dqn", {"double": False, "dueling": False, "tau": 1, "target_update_period": 10}),
         ("dqn", {"n_step": 3, "updates_per_round": 4, "prioritized": True}),
         ("dqn", {"munchausen": True, "exploration": "softmax"}),
-        ("td3", {"n_step": 3}),
         ("ppo", {"time_horizon": 3, "normalize_observations": False, "clip_value": True}),
     ],
     ids=str,
 )
-def test_values_tell_endings_from_time_limits_and_resets(agent, settings):
+def test_values_tell_endings_from_time_limits_and_resets(agent, settings, request):
+    if agent in ("c51", "iqn", "rainbow", "td3", "sac"):
+        request.getfixturevalue("optimised")
     table = agent == "tabular-q"
     converge = {"gamma": 0.9, "learning_rate": 0.5 if table else 0.01, "total_steps": 8_000}
     env = partial(probe(agent, FourStarts), indices=table)
@@ -60,7 +62,7 @@ def test_the_soft_value_counts_the_entropy_that_the_temperature_holds():
     assert_allclose(run.policy().value([A]), (1 + 0.5 * 2 * 0.684) / (1 - 0.5), atol=0.05)
 
 
-def test_the_temperature_settles_where_the_entropy_meets_its_target():
+def test_the_temperature_settles_where_the_entropy_meets_its_target(optimised):
     settings = {"learning_rate": 0.01, "total_steps": 8_000, "hidden_sizes": (64, 64)}
     run = train("sac", Parabola, target_entropy=-0.5, **settings)
     # In [-1, 1] the reward is -4 (a + 0.5)^2, so the best policy has variance temperature / 8.
@@ -86,7 +88,7 @@ def test_a_distribution_of_returns_is_learned(agent):
     assert run.metrics[-1]["spread"] == pytest.approx(5 - 1, abs=0.2)
 
 
-@pytest.mark.parametrize("agent", CONTINUOUS)
+@pytest.mark.parametrize("agent", ["ddpg", "sac", "ppo+continuous"])
 def test_the_action_offset_is_applied_once(agent):
     settings = {"learning_rate": 3e-3, "total_steps": 4_000, "hidden_sizes": (64, 64)}
     # PPO's mean is off by its clipped samples until its deviation has shrunk, which takes longer.

@@ -1,6 +1,7 @@
 import codecs
 from itertools import product
 from pathlib import Path
+from typing import get_type_hints
 
 import pytest
 
@@ -9,7 +10,10 @@ from rljax import DQN, UsageError
 from rljax.agents import AGENTS
 from rljax.config.config_file import parse_yaml, read_config, to_yaml
 from rljax.config.resolving import Config
+from rljax.config.run_options import RunOptions
+from rljax.config.settings import Settings
 from rljax.envs import EnvFactory
+from rljax.learning.options.marks import Mark
 
 EXPERIMENTS = sorted((Path(__file__).parents[2] / "experiments").glob("*.yaml"))
 EXPERIMENTS = [path for path in EXPERIMENTS if "sweep" not in read_config(path)]
@@ -113,7 +117,7 @@ def test_a_target_period_or_tau_set_alone_means_what_it_usually_does(given, expe
 def test_every_preset_builds_and_runs_again_and_paper_has_no_extensions(agent, preset):
     for env in ENVS[agent]:
         config = Config.resolve(agent, {"env": env, "preset": preset})
-        assert config.agent.build(config.task(EnvFactory(config.run).spec)).cadence.rate > 0
+        assert config.agent.build(config.task(EnvFactory(config.run).spec)).sampler.cadence.rate > 0
         stored = config.as_dict()
         assert Config.resolve(stored.pop("agent"), stored).as_dict() == config.as_dict()
         assert preset != "paper" or not config.agent.extensions()
@@ -124,7 +128,8 @@ def test_every_experiment_runs(path):
     short = {"total_steps": 128, "learning_starts": 32, "batch_size": 2, "num_envs": 2}
     short |= {"buffer_size": 128}
     settings = read_config(path) | {"eval_episodes": 0}
-    settings |= {"total_steps": 2_100} if settings["agent"] == "ppo" else short
+    rollout = {"total_steps": 160, "num_envs": 2, "rollout_steps": 64, "batch_size": 64}
+    settings |= rollout if settings["agent"] == "ppo" else short
     assert rljax.train(**settings, progress=False).summary["updates"] > 0
 
 
@@ -143,6 +148,22 @@ def test_a_bad_option_is_named_with_its_rule(options, message):
     with pytest.raises(UsageError) as caught:
         DQN(**options)
     assert str(caught.value).startswith(message)
+
+
+def test_a_variant_has_its_defining_values_without_a_preset():
+    rainbow, ddpg, a2c = rljax.Rainbow(), rljax.DDPG(), rljax.A2C()
+    assert (rainbow.noisy, rainbow.prioritized, rainbow.n_step) == (True, True, 3)
+    assert (ddpg.twin_critics, ddpg.policy_delay, a2c.clip) == (False, 1, None)
+    assert rainbow.extensions() == ddpg.extensions() == a2c.extensions() == []
+    assert rljax.Rainbow(noisy=False, n_step=1).extensions() == ["n_step 1", "noisy False"]
+
+
+def test_the_keywords_that_editors_complete_are_the_options():
+    options = {name for kind in (RunOptions, *AGENTS.values()) for name in kind.model_fields}
+    hints = get_type_hints(Settings)
+    assert hints.keys() == options - {"env"}
+    scheduled = {name for kind in AGENTS.values() for name in kind.marked(Mark.SCHEDULED)}
+    assert {name for name, hint in hints.items() if "Callable" in str(hint)} == scheduled
 
 
 def test_words_are_read_as_people_mean_them_and_written_so_that_they_stay():

@@ -174,8 +174,9 @@ def test_an_atari_suite_has_the_games_and_budget_of_its_source(name, games, figu
 def test_the_first_step_of_rmsprop_follows_its_options(agent, variance):
     config = Config.resolve(agent, {"env": "CartPole-v1", "preset": "paper"})
     options, start = config.agent, jnp.zeros(())
-    optimizer = Optimizer(options, config.task(EnvFactory(config.run).spec))
-    moved, *_ = optimizer.step(lambda x: (0.4 * x, {}), start, optimizer.init(start), jnp.int32(0))
+    task = config.task(EnvFactory(config.run).spec)
+    optimizer, hyper = Optimizer(options, task), options.hyper(task, 0, 0, {})
+    moved, *_ = optimizer.step(start, optimizer.init(start, hyper), jnp.float32(0.4), hyper)
     expected = -options.learning_rate * 0.4 / (variance + options.optimizer_epsilon) ** 0.5
     assert float(moved) == pytest.approx(expected, rel=1e-5)
 

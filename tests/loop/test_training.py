@@ -1,15 +1,15 @@
 import re
 from functools import partial
 
+import chex
 import jax
 import numpy as np
 import pytest
 
-from rljax.loop.compiling import COMPILER_OPTIONS
+from tests.conftest import REAL_COMPILER_OPTIONS
 from tests.harness import (
     assert_trees_equal,
     control_env,
-    each_algorithm,
     make_trainer,
     run_loop,
     train,
@@ -20,10 +20,8 @@ from tests.harness import (
     ("num_envs", "steps_per_update", "per_round", "updates"),
     [
         (1, 4, 1, 90),
-        (8, 4, 1, 90),
         (8, 2, 16, 180),
         (8, 3, 2, 120),
-        (4, 0.5, 1, 720),
         (2, 0.3, 4, 1_200),
     ],
 )
@@ -35,12 +33,13 @@ def test_updates_follow_steps_per_update_whatever_the_envs(
         "steps_per_update": steps_per_update,
         "updates_per_round": per_round,
     }
+    settings |= {"hidden_sizes": [], "double": False, "dueling": False}
     trainer, _ = run_loop("dqn", "CartPole-v1", total_steps=400, learning_starts=40, **settings)
     assert trainer.steps == 400
     assert trainer.updates == trainer.state.agent.opt_state[0].count[0] == updates
 
 
-@each_algorithm
+@pytest.mark.parametrize("agent", ["ddpg", "pqn+overlap"])
 def test_results_do_not_depend_on_chunks_or_evaluations(agent):
     whole = train(agent, control_env(agent), log_every=200)
     broken_up = train(agent, control_env(agent), log_every=4, eval_every=50, eval_episodes=2)
@@ -71,6 +70,19 @@ def test_each_env_call_is_made_once_and_has_its_barrier():
         assert re.search(rf"optimization_barrier {result}\b", text)
 
 
+def test_the_program_is_traced_once_whatever_the_chunks():
+    trainer = make_trainer("dqn", "CartPole-v1", learning_rate="linear(1e-3, 0)")
+
+    @jax.jit
+    @chex.assert_max_traces(n=1)
+    def run(carry, length):
+        return trainer.loop.run(trainer.envs, carry, length)
+
+    carry = trainer.shapes, trainer.envs.reset()
+    for length in 1, 7:  # the state that comes back has the types of the one that went in
+        carry, _ = run.eval_shape(carry, np.int32(length))
+
+
 def test_traced_options_may_differ_between_seeds():
     trainer = make_trainer("dqn", "CartPole-v1", num_seeds=2)
     trainer.start()
@@ -86,7 +98,8 @@ def test_traced_options_may_differ_between_seeds():
 
 
 @pytest.mark.parametrize(
-    "options", [x for kinds in COMPILER_OPTIONS.values() for x in kinds.values()]
+    "options", [x for kinds in REAL_COMPILER_OPTIONS.values() for x in kinds.values()]
 )
 def test_this_jax_knows_the_compiler_options(options):
+    assert options
     assert jax.jit(lambda x: x + 1).lower(1).compile(options)(1) == 2

@@ -39,7 +39,8 @@ def arguments(name, batch, *optional, seed=0, time=5, actions=4, atoms=7):
     random = np.random.default_rng(seed)
     lead = (time, *batch) if name in OVER_TIME else batch
     has_atoms = "categorical" in name or name == "c51"
-    continuous = name in ("dpg_loss", "sac_critic_loss", "sac_actor_loss") or name.endswith(
+    continuous = name != "ensemble_critic"  # whose last axis is like that of actions
+    continuous &= name in ("dpg_loss", "sac_critic_loss", "sac_actor_loss") or name.endswith(
         ("critic", "actor")
     )
 

@@ -164,6 +164,11 @@ def ddpg_actor(q):
     return -q
 
 
+@learns("q")
+def ensemble_critic(q, next_q, **step):
+    return sum(ddpg_critic(one, next_q=min(next_q), **step) for one in q)
+
+
 @learns("q1", "q2")
 def td3_critic(q1, q2, next_q1, next_q2, **step):
     return sum(ddpg_critic(q, next_q=min(next_q1, next_q2), **step) for q in (q1, q2))

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import rljax
 from rljax import UsageError
+from rljax.agents import AGENTS
 from rljax.cli import main
 from rljax.config import format_1
 from rljax.config.config_file import read_config
@@ -32,6 +33,27 @@ def trial(tmp_path):
 def assert_is(run, which):
     assert_allclose(run.policy().value(BOARDS), EXPECTED[which], rtol=2e-3)
     assert run.summary["eval_returns"] == EXPECTED["eval_returns"][which == "resumed"]
+
+
+@pytest.fixture(scope="module")
+def agents(tmp_path_factory):
+    """A run of each agent, and the values that release gave them as stored and once resumed."""
+    folder = tmp_path_factory.mktemp("agents")
+    shutil.unpack_archive(STORED / "format-1-agents.zip", folder)
+    return folder, json.loads((folder / "values.json").read_text())
+
+
+@pytest.mark.parametrize("agent", [*AGENTS, "ppo+continuous"])
+def test_every_agent_opens_and_resumes_to_the_values_of_that_release(agent, agents):
+    path, expected, states = agents[0] / agent, agents[1][agent], np.arange(4)
+    assert_allclose(rljax.load(path).policy().value(states), expected["stored"], 1e-4, 1e-6)
+    if agent == "ppo":  # whose weights have new names, but whose exported network has the old ones
+        values = rljax.load_policy(path / "policy.rljax").value(states)
+        assert_allclose(values, expected["stored"], 1e-4, 1e-6)
+    run = rljax.resume(path, total_steps=80, progress=False)
+    assert_allclose(run.policy().value(states), expected["resumed"], 2e-3, 1e-5)
+    stored = dict(run.config)
+    assert Config.resolve(stored.pop("agent"), stored).as_dict() == run.config
 
 
 def test_its_config_runs_again_to_the_same_result(trial, tmp_path):

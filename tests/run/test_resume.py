@@ -101,9 +101,7 @@ def test_a_full_ring_is_kept_and_grown_and_its_seam_is_no_transition(tmp_path):
     states = []
 
     def keep(progress):
-        states.append(
-            jax.tree.map(np.array, (progress.state.ring, progress.state.agent.priorities))
-        )
+        states.append(jax.tree.map(np.array, (progress.state.ring, progress.state.sampler)))
 
     settings = {"num_envs": 2, "prioritized": True, "buffer_size": 600, "callbacks": [keep]}
     train("dqn", Counting, out=tmp_path, total_steps=12, log_every=12, **settings)
@@ -293,7 +291,7 @@ def test_a_warm_start_begins_with_the_weights_in_every_copy(agent):
     state = trainer.state.agent
     assert_trees_equal(trainer.weights(), expected)
     if agent != "ppo":
-        target = state.target_critic if agent == "sac" else state.target_params
+        target = state.target_params["critic"] if agent == "sac" else state.target_params
         assert_trees_equal(
             target, expected["params"]["critic"] if agent == "sac" else expected["params"]
         )

@@ -1,9 +1,12 @@
 default:
   like: ppo
-  all: &one-step
-    clip: null
-    num_epochs: 1
-    num_minibatches: 1
+  all:
+    <<: &one-step
+      clip: null
+      num_epochs: 1
+      num_minibatches: 1
+    gae_lambda: 0.95
+    normalize_advantages: true
   vector:
     rollout_steps: 8
     learning_rate: 3e-3

@@ -1,1 +1,1 @@
-"""From a user's own loss, network or optimiser to a part of an agent."""
+"""From a user's own loss, network, optimiser, term or transform to a part of an agent."""

@@ -50,20 +50,26 @@ class CustomLoss:
     def __call__(self, offered: Mapping[str, Any]) -> tuple[Any, dict[str, Array]]:
         """The loss, and the metrics that it may also have returned."""
         result = self._function(**{name: offered[name] for name in (*self.wanted, *self._own)})
-        if not isinstance(result, tuple):
-            return result, {}
-        if len(result) != 2 or not isinstance(result[1], Mapping):
-            raise UsageError(f"{self.label} should return a loss, or a loss and a dict of metrics.")
-        return result[0], dict(result[1])
+        return loss_and_metrics(self.label, result)
 
-    def check(self, what: str, value: Any, *shapes: tuple[int, ...]) -> Array:
-        found = jnp.shape(value) if isinstance(value, Array | float | int) else type(value).__name__
-        if found not in shapes:
-            raise UsageError(
-                f"{self.label} should return {what} with one value per sample, of shape "
-                f"{shapes[0]}, not {found}. The agent weighs and averages them."
-            )
-        return jnp.asarray(value, jnp.float32)
+
+def loss_and_metrics(label: str, result: Any) -> tuple[Any, dict[str, Array]]:
+    if not isinstance(result, tuple):
+        return result, {}
+    if len(result) != 2 or not isinstance(result[1], Mapping):
+        raise UsageError(f"{label} should return a loss, or a loss and a dict of metrics.")
+    return result[0], dict(result[1])
+
+
+def checked(label: str, what: str, value: Any, *shapes: tuple[int, ...]) -> Array:
+    """`value` as float32, if it has one of those `shapes`."""
+    found = jnp.shape(value) if isinstance(value, Array | float | int) else type(value).__name__
+    if found not in shapes:
+        raise UsageError(
+            f"{label} should return {what} with one value per sample, of shape "
+            f"{shapes[0]}, not {found}. The agent weighs and averages them."
+        )
+    return jnp.asarray(value, jnp.float32)
 
 
 def _kind(annotation: Any, default: Any) -> Any:

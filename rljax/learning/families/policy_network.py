@@ -78,14 +78,18 @@ class PolicyNetwork(nn.Module):
     def memory_size(self) -> int:
         return sum(core.memory_size for core in self.cores)
 
-    def trunks(self, observation: Any, memory: Array, first: Array) -> tuple[Array, list[Array]]:
+    def trunks(self, observation: Any, memory: Any, first: Any) -> tuple[Array, list[Array]]:
         """The new memory and each trunk's features.
 
-        `first` is `[time, sequence]`, and the observations are those steps, flattened.
+        `first` is `[time, sequence]`, and the observations are those steps, flattened. Without it
+        each observation is an episode's first.
         """
         features = [torso(observation) for torso in self.torsos]
         if not self.cores:
             return memory, features
+        if first is None:
+            first = jnp.ones((1, len(features[0])), bool)
+            memory = jnp.zeros((first.size, self.memory_size), jnp.float32)
         parts = zip(self.cores, jnp.split(memory, len(self.cores), -1), features, strict=True)
         steps = [core(own, x.reshape(*first.shape, -1), first) for core, own, x in parts]
         memory = jnp.concatenate([own for own, _ in steps], -1)
@@ -98,11 +102,11 @@ class PolicyNetwork(nn.Module):
             return softmax_of(self.actions, QHead(self.actions.count)(features[0]), legal), value
         return Gaussian(*GaussianHead(self.actions.size, state_dependent=False)(features[0])), value
 
-    def features(self, observation: Any, memory: Array, first: Array) -> Array:
+    def features(self, observation: Any, memory: Any = None, first: Any = None) -> Array:
         """The policy's last hidden layer."""
         return self.trunks(observation, memory, first)[1][0]
 
     def __call__(
-        self, observation: Any, memory: Array, first: Array
+        self, observation: Any, memory: Any = None, first: Any = None
     ) -> tuple[Softmax | Gaussian, Array]:
         return self.heads(self.trunks(observation, memory, first)[1], legal_actions(observation))

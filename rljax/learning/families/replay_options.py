@@ -2,20 +2,26 @@
 
 import math
 from fractions import Fraction
-from typing import Annotated, Any
+from typing import Annotated
 
-import jax
 from jax import Array
 from pydantic import Field
 
 from rljax.errors import UsageError
-from rljax.learning.agent import Cadence, Task
-from rljax.learning.agent_options import AgentOptions
+from rljax.hyper import Hyper
+from rljax.learning.custom.custom_transform import chained
+from rljax.learning.options.agent_options import AgentOptions
+from rljax.learning.options.marks import DEFINING, Scheduled
+from rljax.learning.state import Task
 from rljax.options import Count, Real, SmallCount, Whole
-from rljax.replay import Ring, Transition, sample_uniform
+from rljax.replay import Cadence, Transitions
+
+Steps = Annotated[Count, Field(le=1_000)]
 
 
 class ReplayOptions(AgentOptions):
+    """The options of an agent that learns from replay."""
+
     sized_by = "buffer_size"
 
     batch_size: SmallCount = 128
@@ -24,40 +30,35 @@ class ReplayOptions(AgentOptions):
     """Env steps that replay keeps, per seed."""
     learning_starts: Whole = 1_000
     """Env steps of uniformly random actions before the first gradient step."""
-    n_step: Annotated[Count, Field(le=1_000)] = 1
+    n_step: Annotated[Scheduled[Steps], DEFINING] = 1
     """Rewards that a target sums before it bootstraps."""
     steps_per_update: Annotated[Real, Field(ge=0.001, le=1e6)] = 1.0
     """Env steps per gradient step, whatever num_envs is. May be below 1."""
 
-    def capacity(self, task: Task) -> int:
-        rows, needed = math.ceil(self.buffer_size / task.row_steps), task.spec.stack + self.n_step
+    def sampler(self, task: Task, updates: int = 1) -> Transitions:
+        """Uniform replay for `task`, with so many `updates` in each round."""
+        n_step = int(self.extremes("n_step", task)[1])
+        rows, needed = math.ceil(self.buffer_size / task.row_steps), task.spec.stack + n_step
         if rows < needed:
             raise UsageError(
                 f"buffer_size {self.buffer_size:,} cannot hold a transition of each of "
-                f"{task.row_steps} envs. With n_step {self.n_step} and frame_stack "
+                f"{task.row_steps} envs. With n_step {n_step} and frame_stack "
                 f"{task.spec.stack} it should be at least {needed * task.row_steps:,}."
             )
-        return rows
+        start = max(math.ceil(self.learning_starts / task.row_steps), n_step)
+        return Transitions(
+            Cadence(start, self.updates_per_row(task) / updates, updates),
+            capacity=rows,
+            batch_size=self.batch_size,
+            n_step=n_step,
+            later_steps=max((x.later_steps for x in self.make_terms(task).values()), default=0),
+            transform=chained(self.transforms),
+        )
 
-    def cadence(self, task: Task, most_per_round: int = 1) -> Cadence:
-        """A round is the largest even share of one step's updates, up to `most_per_round`."""
-        per_step = task.row_steps / Fraction(self.steps_per_update).limit_denominator(1_000)
-        due = max(1, math.floor(per_step))
-        updates = max(n for n in range(1, most_per_round + 1) if due % n == 0)
-        start = max(math.ceil(self.learning_starts / task.row_steps), self.n_step)
-        return Cadence(start, per_step / updates, updates)
+    def updates_per_row(self, task: Task) -> Fraction:
+        """The gradient steps that one step of all envs of `task` makes due."""
+        return task.row_steps / Fraction(self.steps_per_update).limit_denominator(1_000)
 
-    def warming_up(self, task: Task, step: Array) -> Array:
-        """Whether to act at random. Weights that have learned already act from the first step."""
-        return step < (0 if task.warm else self.learning_starts)
-
-    def sample(self, ring: Ring, key: Array, batches: int = 1) -> Transition:
-        return sample_uniform(ring, key, batches * self.batch_size, self.n_step, self.gamma)
-
-    def published(self) -> dict[str, Any]:
-        return super().published() | {"n_step": 1, "layer_norm": False}
-
-
-def split_batches(tree: Any, count: int) -> Any:
-    """One large batch as `count` of them, along a new first axis."""
-    return jax.tree.map(lambda x: x.reshape(count, -1, *x.shape[1:]), tree)
+    def warming_up(self, task: Task, hyper: Hyper) -> Array:
+        """Whether to act at random at the step of `hyper`. On a warm `task`, never."""
+        return hyper.step < (0 if task.warm else self.learning_starts)

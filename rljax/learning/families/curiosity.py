@@ -1,6 +1,6 @@
 """The intrinsic curiosity module (Pathak et al., 2017)."""
 
-from typing import Any
+from typing import ClassVar
 
 import flax.linen as nn
 import jax
@@ -9,23 +9,34 @@ from jax import Array, lax
 
 from rljax import losses
 from rljax.envs import Actions, ContinuousActions
+from rljax.learning.custom.custom_term import Term
 from rljax.learning.families.policy_network import softmax_of
 from rljax.networks import MLP, QHead
+from rljax.replay import Transition
 
 _FORWARD_SHARE = 0.2  # of the loss, as in the paper
 
 
-class Curiosity(nn.Module):
+class Curiosity(Term):
     """Learns an encoding that tells which action was taken, and to predict its next value."""
 
     encoder: nn.Module
     size: int
     actions: Actions
+    strength: ClassVar[str] = "curiosity_strength"
+
+    def __call__(self, batch: Transition) -> Array:
+        error, inverse_loss = self.errors(batch)
+        return _FORWARD_SHARE * error + (1 - _FORWARD_SHARE) * inverse_loss
+
+    def reward(self, batch: Transition) -> Array:
+        return self.errors(batch)[0]
 
     @nn.compact
-    def __call__(self, observation: Any, action: Array, later: Any) -> tuple[Array, Array]:
-        """Each step's error of prediction, and its loss."""
-        both = jax.tree.map(lambda *pair: jnp.concatenate(pair), observation, later)
+    def errors(self, batch: Transition) -> tuple[Array, Array]:
+        """How badly each step's next encoding was predicted, and how badly its action."""
+        action, ends = batch.action, (batch.observation, batch.next_observation)
+        both = jax.tree.map(lambda *pair: jnp.concatenate(pair), *ends)
         codes = self.encoder(both).astype(jnp.float32)
         # At one length, a familiar state cannot seem surprising just because its code has grown.
         now, then = jnp.split(jax.nn.standardize(codes), 2)
@@ -40,5 +51,4 @@ class Curiosity(nn.Module):
         # Were the encoding trained to be predictable, it would shrink to a point.
         now, then = lax.stop_gradient((now, then))
         predicted = QHead(now.shape[-1])(MLP((self.size,))(jnp.concatenate([now, action], -1)))
-        error = losses.l2_loss(predicted, then).mean(-1)
-        return error, _FORWARD_SHARE * error + (1 - _FORWARD_SHARE) * inverse_loss
+        return losses.l2_loss(predicted, then).mean(-1), inverse_loss

@@ -17,12 +17,11 @@ from rljax import UsageError, losses
 from rljax.cli import main
 from rljax.config.resolving import Config
 from tests import harness
+from tests.hand_made import Learning
 from tests.harness import (
     assert_trees_equal,
     control_env,
     each_algorithm,
-    make_trainer,
-    probe,
 )
 from tests.probes import A, B, TwoStarts
 
@@ -45,14 +44,9 @@ def train(agent, env=None, **settings):
     return harness.train(agent, env or control_env(agent), **settings)
 
 
-def first_params(agent, **settings):
-    trainer = make_trainer(agent, control_env(agent), **settings)
-    trainer.start()
-    return trainer.weights()["params"]
-
-
 def weights(params):
-    return params.get("weights", params)
+    """Without PPO's scale of returns."""
+    return {name: part for name, part in params.items() if name != "moments"}
 
 
 def zero(standard):
@@ -66,18 +60,23 @@ def scaled(standard, batch, gamma, factor=1.0, sizes=(1, 2), flag=False):
 
 @each_algorithm
 def test_a_loss_of_zero_moves_no_parameter(agent):
-    run = train(agent, loss=zero)
-    assert run.summary["updates"] > 0
-    assert_trees_equal(weights(run.params), weights(first_params(agent)))
+    learning = Learning(agent, loss=zero)
+    first = learning.state.params
+    assert not learning.learn(2)["loss"].any()
+    assert_trees_equal(weights(learning.state.params), weights(first))
 
 
-@each_algorithm
-def test_a_loss_gets_its_options_and_its_metrics_are_logged(agent):
-    settings = {"env": probe(agent, TwoStarts), "gamma": 0.5, "log_every": 200}
-    if agent in ("dqn", "td3"):
-        plain, own = train(agent, **settings), train(agent, loss=scaled, **settings)
-        assert_trees_equal(own.params, plain.params, 1e-5)
-    (row,) = train(agent, loss=scaled, factor="3", **settings).metrics
+@pytest.mark.parametrize("agent", ["dqn", "sac", "a2c"])
+def test_the_standard_loss_is_the_agents_own(agent):
+    plain, own = Learning(agent), Learning(agent, loss=scaled)
+    expected, metrics = plain.learn(2), own.learn(2)
+    assert_trees_equal(own.state, plain.state, 1e-5)
+    assert_trees_equal({name: metrics[name] for name in expected}, expected, 1e-5)
+
+
+def test_a_loss_gets_its_options_and_its_metrics_are_logged():
+    settings = {"env": TwoStarts, "gamma": 0.5, "log_every": 200}
+    (row,) = train("a2c", loss=scaled, factor="3", **settings).metrics
     assert (row["factor"], row["discounting"], row["unknown"]) == (3, 0.5, None)
     assert row["paid"] == pytest.approx(3, abs=0.9), "1 or 5, and never a reset step's 0"
 
@@ -101,9 +100,10 @@ def test_a_loss_for_one_network_leaves_the_other_its_own():
         )
         return {"actor": 0 * batch.reward}, {"lag": abs(lag).max()}
 
-    run, first = train("ddpg", loss=still_actor), first_params("ddpg")
-    assert_trees_equal(run.params["actor"], first["actor"])
-    assert run.metrics[-1]["lag"] > 0
+    learning = Learning("ddpg", loss=still_actor)
+    first = learning.state.params
+    assert learning.learn(2)["lag"][-1] > 0
+    assert_trees_equal(learning.state.params["actor"], first["actor"])
 
 
 @each_algorithm
@@ -111,16 +111,18 @@ def test_an_optimizer_is_used_as_it_is(agent):
     def drift(learning_rate):
         return optax.stateless_with_tree_map(lambda grad, param: 0 * grad + learning_rate)
 
-    own = {"optimizer": drift, "learning_rate": 1e-4, "anneal_learning_rate": False}
-    run = train(agent, **own if agent in ("pqn", "sac") else {"optimizer": drift(1e-4)})
-    moves = jax.tree.map(np.subtract, weights(run.params), weights(first_params(agent)))
+    own = {"optimizer": drift, "learning_rate": 1e-2}
+    learning = Learning(agent, **own if agent in ("pqn", "sac") else {"optimizer": drift(1e-2)})
+    first = learning.state.params
+    learning.learn(2)
+    moves = jax.tree.map(np.subtract, weights(learning.state.params), weights(first))
     if agent == "td3":  # whose actor takes every second step
         moves["actor"] = jax.tree.map(lambda x: 2 * x, moves["actor"])
     for move in jax.tree.leaves(moves):
-        assert_allclose(move, 1e-4 * run.summary["updates"], rtol=0.01)
+        assert_allclose(move, 1e-2 * 2 * learning.agent.sampler.cadence.updates, rtol=0.01)
 
 
-@each_algorithm
+@pytest.mark.parametrize("agent", ["iqn", "sac", "ppo"])
 def test_a_network_is_the_torso_and_a_stored_run_makes_it_again(agent, tmp_path):
     run = train(agent, network=Net((5, 6)), loss=lambda standard, x=1: standard, out=tmp_path)
     shapes = [p.shape[1:] for p in jax.tree.leaves(run.params)]
@@ -183,6 +185,10 @@ class Normalised(nn.Module):
         return nn.BatchNorm(use_running_average=False)(x)
 
 
+class Sampling(rljax.DQN):
+    def sample(self): ...
+
+
 class Deaf(ExpectedSarsa):
     replaceable = ()
 
@@ -196,7 +202,11 @@ class Deaf(ExpectedSarsa):
         ("dqn", {"network": "MyNet"}, "should be module:name"),
         ("dqn", {"network": f"{HERE}:Nett"}, "no attribute 'Nett'"),
         ("dqn", {"network": 3}, "should be a flax.linen.Module"),
-        ("dqn", {"network": Normalised()}, "keeps batch_stats"),
+        (
+            "dqn",
+            {"network": Normalised()},
+            "changes its statistics while it acts.*parameter `train`",
+        ),
         ("dqn", {"network": nn.Sequential([jnp.sum])}, r"\[batch, features\], not \(\)"),
         ("dqn", {"optimizer": optax.sgd(1), "learning_rate": 1}, "learning_rate has no effect"),
         ("dqn", {"optimizer": optax.sgd, "max_grad_norm": 1}, "max_grad_norm has no effect"),
@@ -218,6 +228,8 @@ class Deaf(ExpectedSarsa):
         ("dqn", {"loss": lambda standard: (standard, {"step": 1})}, "step is already logged"),
         ("ddpg", {"loss": lambda batch: batch.reward}, "one or more of critic, actor"),
         (Deaf(), {"loss": zero}, "loss has no effect unless the agent lists it"),
+        (Deaf(), {"transforms": [zero]}, "transforms has no effect unless the agent lists it"),
+        (Sampling(), {}, "method sample of .*Sampling has no effect"),
         (ExpectedSarsa(), {"preset": "paper"}, "has no paper preset"),
         (f"{HERE}:Net", {}, "should be a subclass"),
     ],

@@ -1,0 +1,57 @@
+"""The options of agents with continuous actions and critics that learn from replay."""
+
+from typing import Annotated, Any
+
+import jax
+import jax.numpy as jnp
+from chex import PRNGKey
+from jax import Array
+from pydantic import Field, JsonValue
+
+from rljax.hyper import Hyper
+from rljax.learning.families.replay_options import ReplayOptions
+from rljax.learning.options.agent_options import ALL_PARTS, OWN_NETWORK, OWN_RATE, LayerSizes
+from rljax.learning.options.marks import DEFINING, Traced, unused
+from rljax.learning.state import Task
+from rljax.options import Count, NonNegative, Positive, Share, Whole
+
+Critics = Annotated[Count, Field(le=32)]
+Delay = Annotated[Count, Field(le=64)]
+
+_OWN_CRITIC = unused("beside critic_network", lambda options: options.critic_network is not None)
+
+
+class ActorCriticOptions(ReplayOptions):
+    """The options of an actor that climbs its critics."""
+
+    replaceable = (*ALL_PARTS, "critic_network")
+
+    critic_learning_rate: Annotated[Traced[Positive | None], OWN_RATE] = None
+    """The critic's own learning rate. none uses learning_rate."""
+    critic_hidden_sizes: Annotated[LayerSizes | None, _OWN_CRITIC] = None
+    """The critic's own layer widths. none uses hidden_sizes, or 256 after your own network."""
+    critic_layer_norm: Annotated[bool, DEFINING, OWN_NETWORK, _OWN_CRITIC] = False
+    """Normalise the critic's hidden layers, even without layer_norm."""
+    critic_weight_decay: NonNegative = 0.0
+    """Strength of an L2 penalty on the critic's parameters."""
+    action_layer: Annotated[Whole, OWN_NETWORK, _OWN_CRITIC] = 0
+    """Hidden layers of the critic that come before the action joins."""
+    critic_network: Any = None
+    """module:name of a flax module that turns an observation and an action into features."""
+    critic_network_options: Annotated[
+        dict[str, JsonValue], unused("without critic_network", lambda o: o.critic_network is None)
+    ] = Field(default_factory=dict)
+    """Arguments for that module's constructor."""
+    shared_encoder: Annotated[bool, DEFINING] = False
+    """One set of convolutions, or your network, serves actor and critics. The critics train it."""
+    num_critics: Annotated[Critics, DEFINING] = 2
+    """Critics that learn side by side."""
+    target_critics: Annotated[Critics | None, DEFINING] = None
+    """So many of them, drawn at random, give a target by their lowest value. none takes all."""
+    tau: Traced[Share] = 0.005
+    """How far the target networks move towards the online ones at each move."""
+
+    def warm_up(self, task: Task, action: Array, hyper: Hyper, key: PRNGKey) -> Array:
+        """`action`, or one drawn with `key` while `warming_up` on `task` at `hyper`."""
+        uniform = jax.random.uniform(key, action.shape, jnp.float32, -1, 1)
+        return jnp.where(self.warming_up(task, hyper), uniform, action)

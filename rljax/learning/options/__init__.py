@@ -1,0 +1,1 @@
+"""What every agent's options have in common, and how they vary over a run."""
