@@ -59,18 +59,21 @@ class Lock(gymnasium.Env):
     """
 
     observation_space, action_space = spaces.Discrete(24), spaces.Discrete(3)
-    code = np.random.default_rng(0).integers(3, size=24)
+    code, limit = np.random.default_rng(0).integers(3, size=24), 60
+
+    def show(self) -> Any:
+        return self.place
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple:
         super().reset(seed=seed)
         self.time = self.place = 0
-        return 0, {}
+        return self.show(), {}
 
     def step(self, action: int) -> tuple:
         self.time += 1
         self.place = self.place + 1 if action == self.code[self.place] else max(0, self.place - 1)
         won = self.place == len(self.code) - 1
-        return self.place, float(won), won, self.time == 60, {}
+        return self.show(), float(won), won, self.time == self.limit, {}
 
 
 class Drift:
@@ -89,3 +92,52 @@ class Drift:
     def step_env(self, key: jax.Array, state: tuple, action: jax.Array, params: None) -> tuple:
         place = state[0] + 0.2 * (action - 0.5) + 0.1 * jax.random.normal(key)
         return place, (place, state[1] + 1), 1.0, abs(place[0]) > 1, state[1] == 99, {}
+
+
+class Glyph(gymnasium.Env):
+    """One of four glyphs shows anywhere on a noisy board. Naming it pays 1."""
+
+    observation_space, action_space = spaces.Box(-9, 9, (16, 16, 1)), spaces.Discrete(4)
+    glyphs = np.random.default_rng(0).integers(2, size=(4, 4, 4, 1))
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple:
+        super().reset(seed=seed)
+        self.shown, (row, column) = self.np_random.integers(4), self.np_random.integers(2, 11, 2)
+        self.board = self.np_random.normal(0, 0.2, (16, 16, 1)).astype(np.float32)
+        self.board[row : row + 4, column : column + 4] += self.glyphs[self.shown]
+        return self.board, {}
+
+    def step(self, action: int) -> tuple:
+        return self.board, float(action == self.shown), True, False, {}
+
+
+class NoisyLock(Lock):
+    """The first eight cells of `Lock`, each shown by one number among a hundred of fresh noise.
+
+    Random play seldom gets the reward, but every step tells which numbers matter.
+    """
+
+    observation_space, code, limit = spaces.Box(-9, 9, (108,)), Lock.code[:8], 16
+
+    def show(self) -> Any:
+        cell = 2 * np.eye(len(self.code))[self.place]
+        return np.append(cell, self.np_random.normal(size=100)).astype(np.float32)
+
+
+class Shuffle(gymnasium.Env):
+    """Each of 100 cards has one right action of four, which is drawn anew every 750 episodes."""
+
+    observation_space, action_space = spaces.Box(-9, 9, (16,)), spaces.Discrete(4)
+    cards = np.random.default_rng(0).normal(size=(100, 16)).astype(np.float32)
+    played = 0
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple:
+        super().reset(seed=seed)
+        self.card = self.np_random.integers(100)
+        return self.cards[self.card], {}
+
+    def step(self, action: int) -> tuple:
+        if self.played % 750 == 0:
+            self.right = np.random.default_rng(self.played).integers(4, size=100)
+        self.played += 1
+        return self.cards[self.card], float(action == self.right[self.card]), True, False, {}
