@@ -52,4 +52,4 @@ class ExpectedSarsaAgent(agents.Agent):
 
 if __name__ == "__main__":
     agent = ExpectedSarsa(hidden_sizes=(64, 64), layer_norm=True, n_step=5, steps_per_update=4)
-    run = rljax.train(agent, "CartPole-v1", total_steps=50_000, num_envs=4, num_seeds=3)
+    run = rljax.train(agent, "CartPole-v1", total_steps=25_000, num_envs=4, num_seeds=2)

@@ -12,5 +12,5 @@ def penalised(batch, online, standard, strength=1e-3):
 
 
 if __name__ == "__main__":
-    run = rljax.train(rljax.DQN(loss=penalised, strength=1e-4), "CartPole-v1", total_steps=50_000)
+    run = rljax.train(rljax.DQN(loss=penalised, strength=1e-4), "CartPole-v1", total_steps=20_000)
     print("likeness:", run.metrics[-1]["likeness"])

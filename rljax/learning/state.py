@@ -19,7 +19,7 @@ class Task(NamedTuple):
         spec: The env's observations and actions.
         num_envs: Slots in a batch of envs.
         total_steps: Env steps in the run.
-        slots_per_env: Slots for each real env, of which all but one are inactive.
+        slots_per_env: Slots for each real env, of which all but one are idle.
         warm: Whether it begins with weights that have learned already.
     """
 

@@ -106,8 +106,8 @@ def test_updates_and_envs_each_get_fresh_randomness(agent, spy):
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_no_episode_is_longer_than_the_time_limit(backend):
     settings = {"max_episode_steps": 5, "log_every": 4, "eval_episodes": 3}
-    run = train("tabular-q", "Taxi-v3", backend=backend, **settings)
-    # No policy that has yet to learn ends it so soon.
+    run = train("tabular-q", "CliffWalking-v1", backend=backend, **settings)
+    # Its goal is 13 steps away.
     assert {row["episode_length"] for row in run.metrics if row["episodes"]} == {5}
     assert run.summary["evaluation"][0]["eval_length"] == 5
 

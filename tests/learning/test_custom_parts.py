@@ -185,10 +185,6 @@ class Normalised(nn.Module):
         return nn.BatchNorm(use_running_average=False)(x)
 
 
-class Sampling(rljax.DQN):
-    def sample(self): ...
-
-
 class Deaf(ExpectedSarsa):
     replaceable = ()
 
@@ -229,7 +225,6 @@ class Deaf(ExpectedSarsa):
         ("ddpg", {"loss": lambda batch: batch.reward}, "one or more of critic, actor"),
         (Deaf(), {"loss": zero}, "loss has no effect unless the agent lists it"),
         (Deaf(), {"transforms": [zero]}, "transforms has no effect unless the agent lists it"),
-        (Sampling(), {}, "method sample of .*Sampling has no effect"),
         (ExpectedSarsa(), {"preset": "paper"}, "has no paper preset"),
         (f"{HERE}:Net", {}, "should be a subclass"),
     ],

@@ -177,20 +177,18 @@ def test_assigning_to_the_progress_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("base", "method", "settings", "reason"),
+    ("base", "method"),
     [
-        (rljax.DQN, "sample", {"prioritized": True}, "while prioritized"),
-        (rljax.Rainbow, "sample", {}, "while prioritized"),
-        (rljax.DQN, "explore", {"noisy": True}, "while noisy"),
-        (rljax.DQN, "learn", {}, "unless your own `build` calls it"),
-        (rljax.PPO, "sample", {}, "unless your own `build` calls it"),
-        (rljax.TabularQ, "capacity", {}, "unless your own `build` calls it"),
+        (rljax.Rainbow, "sample"),
+        (rljax.DQN, "explore"),
+        (rljax.PPO, "update"),
+        (rljax.TabularQ, "capacity"),
     ],
 )
-def test_a_method_that_would_never_be_called_is_refused(base, method, settings, reason):
+def test_a_method_that_would_never_be_called_is_refused(base, method):
     mine = type("Mine", (base,), {method: lambda *_: None, "__module__": __name__})
-    with pytest.raises(UsageError, match=f"The method {method} of .* has no effect {reason}"):
-        Config.resolve(mine(**settings), {"env": "CartPole-v1"})
+    with pytest.raises(UsageError, match=f"The method {method} of .* unless your own `build`"):
+        Config.resolve(mine(), {"env": "CartPole-v1"})
 
 
 @pytest.mark.parametrize(

@@ -26,8 +26,9 @@ if TYPE_CHECKING:
 LayerSizes = Annotated[tuple[SmallCount, ...], Field(max_length=64)]
 NETWORKS = "network", "critic_network"  # each has its NAME_options
 ALL_PARTS = "network", "optimizer", "loss", "terms", "transforms"
-# An `Agent` has these methods, or a reader might expect it to. Its options have none of them.
-_AGENT_METHODS = "init act explore greedy sample policy value prepare update finish learn"
+# These belong to an agent or its sampler, so on a subclass of the options nothing would call them.
+_AGENT_METHODS = """init act explore greedy sample policy value q_values head prepare targets
+    objectives standard_loss update learn finish cadence capacity stored"""
 
 ON_TABLE = unused("on a table", lambda options: not options.has_network)
 OWN_NETWORK = unused("with a network of your own", lambda options: options.network is not None)
