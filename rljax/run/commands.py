@@ -231,8 +231,9 @@ def _check_same_parts(
     folder: RunFolder, now: dict[str, Any], then: dict[str, Any], code: Identity, same_code: bool
 ) -> None:
     """A part that is passed again must be the run's own. Without digests, its name must tell."""
-    noted = read_digests(folder) if folder.has_begun() else {}
-    for role in *PARTS, *read_digests(folder):
+    digests = read_digests(folder)
+    noted = digests if folder.has_begun() else {}
+    for role in *PARTS, *digests:
         names = {str(x.get(role)).rpartition(":")[2].strip("<>") for x in (now, then)}
         vouched = same_code and ":" in str(then.get(role))
         if len(names) > 1 and not (role in code.digests and (role in noted or vouched)):

@@ -98,11 +98,8 @@ def _ids(*parts: Any) -> list[int]:
 def _bytes_per_seed(config: Config, factory: EnvFactory) -> int:
     """Of the frames that are stored. A user's own parts are also traced, to find their faults."""
     agent, (loop, inputs) = config.agent, loop_and_inputs([config], factory)
-    rows, _ = (
-        loop.task.ring_rows(loop.agent.sampler.capacity),
-        loop.normalizer,
-    )  # both check options
-    start, rate, _ = loop.agent.sampler.cadence
+    sampler, _ = loop.agent.sampler, loop.normalizer  # both check options
+    rows, (start, rate, _) = loop.task.ring_rows(sampler.capacity), sampler.cadence
     if (loop.task.total_rows - start) * rate < 1:
         needed = math.ceil(start + 1 / rate) * loop.task.row_steps if rate else math.inf
         raise UsageError(

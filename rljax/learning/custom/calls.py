@@ -35,3 +35,8 @@ def spelled(name: str, arguments: Mapping[str, Any]) -> str:
     """The text that `parsed` reads."""
     pairs = [f"{key}={value!r}" for key, value in without_secrets(arguments).items()]
     return f"{name}({', '.join(pairs)})" if pairs else name
+
+
+def respelled(text: str, role: str) -> str:
+    """The user's own text, as a config holds it: with its variables, and without its secrets."""
+    return spelled(text.partition("(")[0].strip(), parsed(text, role)[1])

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import flax.linen as nn
 
 from rljax.errors import UsageError, did_you_mean
-from rljax.learning.custom.calls import parsed, spelled
+from rljax.learning.custom.calls import parsed, respelled, spelled
 from rljax.learning.custom.custom_network import make_network, recipe
 from rljax.references import reference
 
@@ -66,7 +66,7 @@ def by_name(terms: Iterable[Term]) -> dict[str, Term]:
 def stored_term(term: Any) -> str:
     """The text that makes the same module again, or says that nothing can."""
     if isinstance(term, str):
-        return spelled(term.partition("(")[0].strip(), parsed(term, "term")[1])
+        return respelled(term, "term")
     name, arguments = recipe(term, {})
     return name if ":<" in name else spelled(name, arguments)
 

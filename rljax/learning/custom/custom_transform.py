@@ -10,7 +10,7 @@ from chex import PRNGKey
 
 from rljax.errors import UsageError
 from rljax.hyper import Hyper
-from rljax.learning.custom.calls import parsed, spelled
+from rljax.learning.custom.calls import parsed, respelled, spelled
 from rljax.learning.custom.custom_network import is_data
 from rljax.references import reference
 from rljax.replay import Transition
@@ -38,12 +38,12 @@ def make_transform(transform: Any) -> Callable[..., Transition]:
 
 def stored_transform(transform: Any) -> str:
     """The text that makes the same function again, or says that nothing can."""
-    made, arguments = parsed(transform, "transform")
     if isinstance(transform, str):
-        return spelled(transform.partition("(")[0].strip(), arguments)
-    if isinstance(made, partial) and not made.args and all(map(is_data, made.keywords.values())):
-        return spelled(reference(made.func), made.keywords)
-    return reference(made)
+        return respelled(transform, "transform")
+    by_keywords = isinstance(transform, partial) and not transform.args
+    if by_keywords and all(map(is_data, transform.keywords.values())):
+        return spelled(reference(transform.func), transform.keywords)
+    return reference(transform)
 
 
 def chained(transforms: Sequence[Any]) -> Transform:

@@ -51,7 +51,7 @@ class ReplayOptions(AgentOptions):
             capacity=rows,
             batch_size=self.batch_size,
             n_step=n_step,
-            later_steps=max((x.later_steps for x in self.make_terms(task).values()), default=0),
+            later_steps=self.most_later_steps(task),
             transform=chained(self.transforms),
         )
 

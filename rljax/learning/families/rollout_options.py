@@ -63,6 +63,6 @@ class RolloutOptions(AgentOptions):
             epochs=self.num_epochs,
             sequence_length=sequence,
             sequences=size // sequence,
-            later_steps=max((x.later_steps for x in self.make_terms(task).values()), default=0),
+            later_steps=self.most_later_steps(task),
             transform=chained(self.transforms),
         )

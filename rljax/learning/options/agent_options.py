@@ -171,6 +171,10 @@ class AgentOptions(VaryingOptions):
         """The extra terms for `task`, by name."""
         return by_name(map(make_term, self.terms))
 
+    def most_later_steps(self, task: Task) -> int:
+        """How many later steps a batch must hold for the terms of `task`."""
+        return max((term.later_steps for term in self.make_terms(task).values()), default=0)
+
     def replacements(self) -> dict[str, Any]:
         """The parts that are the user's own."""
         parts = {name: x for name, x in self if name in (*ALL_PARTS, *NETWORKS)}
