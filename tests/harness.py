@@ -51,7 +51,7 @@ def probe(agent, kind):
 
 
 def small(agent, settings):
-    shared = {"num_envs": 4, "total_steps": 200, "eval_episodes": 0}
+    shared = {"num_envs": 4, "total_steps": 200, "eval_episodes": 0, "diagnostics": False}
     if agent != "tabular-q" and "network" not in settings:
         shared["hidden_sizes"] = (32,)
     return agent.partition("+")[0], shared | SMALL[agent] | settings

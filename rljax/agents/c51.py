@@ -15,10 +15,11 @@ from rljax.hyper import Hyper
 from rljax.learning.architecture import require_actions, torso
 from rljax.learning.bound import Bound
 from rljax.learning.families.q_replay import ReplayQ, ReplayQAgent
-from rljax.learning.families.q_values import state_value
+from rljax.learning.families.q_values import q_loss, td_error
 from rljax.learning.families.replay_options import Steps
 from rljax.learning.objective import Loss
 from rljax.learning.options.marks import Scheduled
+from rljax.learning.reward_units import LARGEST_RETURN
 from rljax.learning.state import Report, State, Task
 from rljax.networks import CategoricalHead, Network
 from rljax.options import Count, Real
@@ -33,12 +34,21 @@ class C51(ReplayQ):
     num_atoms: Annotated[Count, Field(ge=2, le=4_096)] = 51
     """Returns that the distribution can take."""
     v_min: Real = -10.0
-    """The lowest of them. Discounted returns beyond the range count as its ends."""
+    """The lowest of them. Returns beyond count as it. Set alone, it ends normalize_rewards."""
     v_max: Real = 10.0
     """The highest of them."""
 
     def build(self, task: Task) -> "C51Agent":
         return C51Agent(self, task)
+
+    def implied_by(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A range that the user gives is in the env's units, unless they ask for others."""
+        implied = super().implied_by(given)
+        if given.keys() & {"v_min", "v_max"}:
+            return implied | {"normalize_rewards": False}
+        if self.normalize_rewards:  # with room for returns that are larger than any so far
+            return implied | {"v_min": -1.2 * LARGEST_RETURN, "v_max": 1.2 * LARGEST_RETURN}
+        return implied
 
     def unearned_value(self, task: Task, horizon: float, metrics: Mapping[str, Any]) -> float:
         """Values begin in the middle of the atoms."""
@@ -93,7 +103,8 @@ class C51Agent(ReplayQAgent):
             logits = online(batch.observation)
             each = losses.c51(logits=logits, atoms=self.atoms, **targets, **batch.outcome())
             q = losses.categorical_mean(self.atoms, logits)
-            return Loss(each, {"value": state_value(q, batch.observation)})
+            next_q = losses.categorical_mean(self.atoms, targets["next_logits"])
+            return q_loss(each, q, td_error(q, next_q, batch), batch)
 
         return self.model.descend(state, loss, batch, hyper, key, noise_key=key)
 

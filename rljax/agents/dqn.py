@@ -14,7 +14,7 @@ from rljax.hyper import Hyper
 from rljax.learning.architecture import require_actions, torso
 from rljax.learning.bound import Bound
 from rljax.learning.families.q_replay import ReplayQ, ReplayQAgent
-from rljax.learning.families.q_values import state_value
+from rljax.learning.families.q_values import q_loss
 from rljax.learning.objective import Loss
 from rljax.learning.options.marks import DEFINING, Traced, needs, of_loss, unused
 from rljax.learning.state import Report, State, Task
@@ -91,7 +91,7 @@ class DQNAgent(ReplayQAgent):
             q = online(batch.observation)
             each = td_loss(q=q, huber_delta=self.options.huber_delta)
             absolute_error = jnp.sqrt(2 * td_loss(q=q, huber_delta=None))
-            return Loss(each, {"value": state_value(q, batch.observation)}, absolute_error)
+            return q_loss(each, q, absolute_error, batch)._replace(priority=absolute_error)
 
         return self.model.descend(state, loss, batch, hyper, key, noise_key=key)
 

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import optax
 from chex import PRNGKey
 from jax import Array
 
@@ -12,10 +13,11 @@ from rljax.hyper import Hyper
 from rljax.learning import moments
 from rljax.learning.agent import Agent, Choice, Observed
 from rljax.learning.bound import Bound
+from rljax.learning.diagnostics import explained_variance, saturated
 from rljax.learning.families.ppo_options import PolicyGradientOptions
 from rljax.learning.model import Model
 from rljax.learning.objective import Loss
-from rljax.learning.state import Report, State, Task
+from rljax.learning.state import Metrics, Report, State, Task
 from rljax.replay import Rollout, Transition, legal_actions
 
 
@@ -37,11 +39,13 @@ class Note(NamedTuple):
     memory: Array  # before the step
 
 
-class PPOAgent(Agent):
-    """The network's value is in units of the return's magnitude, by the "moments" in its `params`.
+class Own(NamedTuple):
+    reward_sums: Array  # each env's rewards so far in the episode, the earlier ones discounted
+    stopped: Array | None  # whether this rollout's updates have passed a `target_kl`
 
-    Its state's `own` is each env's rewards so far in the episode, the earlier ones discounted.
-    """
+
+class PPOAgent(Agent):
+    """The network's value is in units of the return's magnitude, by the "moments" in `params`."""
 
     recurrent = True
 
@@ -55,14 +59,21 @@ class PPOAgent(Agent):
     def init(self, weights: dict[str, Any] | None, hyper: Hyper, key: PRNGKey) -> State:
         state = self.model.init(weights, hyper, *jax.random.split(key))
         params = {"moments": moments.unseen(())} | state.params
-        return state._replace(params=params, own=jnp.zeros(self.task.num_envs, jnp.float32))
+        stopped = None if self.options.target_kl is None else jnp.array(False)
+        own = Own(jnp.zeros(self.task.num_envs, jnp.float32), stopped)
+        return state._replace(params=params, own=own)
 
     def policy(self, params: Any, observed: Observed) -> tuple[Any, Array, Array]:
         """The action's distribution, the value in the env's units, and the new memory."""
         network, (observation, first, memory) = self.model.online(params), observed
         memory, features = network.apply("trunks", observation, memory, first[None])
         distribution, value = network.apply("heads", features, legal_actions(observation))
-        return distribution, value * moments.magnitude(params["moments"]), memory
+        return distribution, self.in_env_units(params, value), memory
+
+    def in_env_units(self, params: Any, value: Array) -> Array:
+        if self.options.normalize_rewards:  # a value has no unit until the env has paid something
+            value = jnp.where(moments.any_seen(params["moments"]), value, 0)
+        return value * moments.magnitude(params["moments"])
 
     def greedy(self, params: Any, observed: Observed) -> Choice:
         distribution, value, memory = self.policy(params, observed)
@@ -81,10 +92,12 @@ class PPOAgent(Agent):
         self, state: State, rollout: Rollout, hyper: Hyper, keys: Array
     ) -> tuple[State, dict[str, Array]]:
         options, reward, valid, cut = self.options, rollout.reward, rollout.valid, rollout.last
+        sums, stopped = state.own
         if options.normalize_rewards:
-            sums, all_sums = moments.reward_sums(state.own, reward, valid, hyper.gamma)
+            sums, all_sums = moments.reward_sums(sums, reward, valid, hyper.gamma)
             running = moments.updated(state.params["moments"], all_sums, valid)
-            state = state._replace(params=state.params | {"moments": running}, own=sums)
+            state = state._replace(params=state.params | {"moments": running})
+        state = state._replace(own=Own(sums, jax.tree.map(jnp.zeros_like, stopped)))
         if options.time_horizon:
             cut |= (jnp.arange(1, len(cut) + 1) % options.time_horizon == 0)[:, None]
 
@@ -125,12 +138,40 @@ class PPOAgent(Agent):
                 )
             log_ratio = log_prob - note.log_prob
             kl = jnp.expm1(log_ratio) - log_ratio
-            return Loss(each, {"value": value * scale, "entropy": entropy, "kl": kl})
+            metrics = {
+                "value": self.in_env_units(state.params, value),
+                "entropy": entropy,
+                "kl": kl,
+            }
+            return Loss(each, metrics, diagnostics=_diagnostics(shared, batch, hyper))
 
         # Each sequence begins with the memory that it had. A stand-in takes the place of an
         # episode's final row, but after that row the memory is cleared anyway.
         first = batch.first.reshape(self.sequence_length, -1)
         context = note.memory[: first.shape[1]], first
-        return self.model.descend(
+        moved, report = self.model.descend(
             state, loss, batch, hyper, key, context=context, old_log_prob=note.log_prob, **prepared
         )
+        if hyper.target_kl is None:
+            return moved, report
+        stopped = state.own.stopped | (report.metrics["kl"] > 1.5 * hyper.target_kl)
+        state = optax.tree.where(stopped, state, moved)
+        report = report.join(Report(diagnostics={"skipped_updates": jnp.float32(stopped)}))
+        return state._replace(own=state.own._replace(stopped=stopped)), report
+
+
+def _diagnostics(inputs: dict[str, Any], batch: Transition, hyper: Hyper) -> Metrics:
+    """From the `inputs` of the loss."""
+    log_prob, advantage, value = inputs["log_prob"], inputs["advantage"], inputs["value"]
+    found = {
+        "policy_loss": -log_prob * advantage,
+        "value_loss": losses.l2_loss(value, inputs["target"]),
+        "explained_variance": explained_variance(value, inputs["target"], batch.weight > 0),
+    }
+    if hyper.clip is not None:
+        ratio = jnp.exp(log_prob - batch.extras.log_prob)
+        found["policy_loss"] = losses.clipped_surrogate_pg_loss(ratio, advantage, hyper.clip)
+        found["clip_fraction"] = jnp.float32(jnp.abs(ratio - 1) > hyper.clip)
+    if jnp.issubdtype(batch.action.dtype, jnp.floating):
+        found["saturated"] = saturated(batch.action)
+    return found

@@ -12,7 +12,7 @@ from rljax.hyper import Hyper
 from rljax.learning.agent import Agent, Choice, Observed
 from rljax.learning.architecture import require_actions, torso
 from rljax.learning.bound import Bound
-from rljax.learning.families.q_values import QOptions, best_choice, explore, state_value
+from rljax.learning.families.q_values import QOptions, best_choice, explore, q_loss
 from rljax.learning.families.rollout_options import RolloutOptions
 from rljax.learning.model import Model
 from rljax.learning.objective import Loss
@@ -47,6 +47,7 @@ class PQNAgent(Agent):
         network = Network(torso(options, task.spec), QHead(actions.count, options.dueling))
         self.model = Model(options, task, network, has_target=False)
         self.options, self.sampler = options, options.sampler(task)
+        self.carry_size = options.carry_size
 
     def greedy(self, params: Any, observed: Observed) -> Choice:
         return best_choice(self.model.online(params)(observed.observation), observed.observation)
@@ -54,8 +55,8 @@ class PQNAgent(Agent):
     def act(self, params: Any, observed: Observed, hyper: Hyper, key: PRNGKey) -> Choice:
         """It notes the state's value, so targets need no pass of their own."""
         q = self.model.online(params)(observed.observation)
-        action = explore(self.options, q, observed.observation, hyper, key)
-        return Choice(action, extras=state_value(q, observed.observation))
+        choice = explore(self.options, q, observed, hyper, key)
+        return choice._replace(extras=choice.value)
 
     def prepare(
         self, state: State, rollout: Rollout, hyper: Hyper, keys: Array
@@ -71,7 +72,6 @@ class PQNAgent(Agent):
         def loss(online: Bound) -> Loss:
             q = online(batch.observation)
             error = returns - losses.select(q, batch.action)
-            each = losses.error_loss(error, self.options.huber_delta)
-            return Loss(each, {"value": state_value(q, batch.observation)})
+            return q_loss(losses.error_loss(error, self.options.huber_delta), q, error, batch)
 
         return self.model.descend(state, loss, batch, hyper, key, returns=returns)

@@ -12,7 +12,7 @@ from rljax.hyper import Hyper
 from rljax.learning.architecture import require_actions, torso
 from rljax.learning.bound import Bound
 from rljax.learning.families.q_replay import ReplayQ, ReplayQAgent
-from rljax.learning.families.q_values import state_value
+from rljax.learning.families.q_values import q_loss, td_error
 from rljax.learning.objective import Loss
 from rljax.learning.options.marks import of_loss
 from rljax.learning.state import Report, State, Task
@@ -69,7 +69,8 @@ class QRDQNAgent(ReplayQAgent):
                 **targets,
                 **batch.outcome(),
             )
-            return Loss(each, {"value": state_value(quantiles.mean(1), batch.observation)})
+            q, next_q = quantiles.mean(1), targets["next_quantiles"].mean(1)
+            return q_loss(each, q, td_error(q, next_q, batch), batch)
 
         return self.model.descend(state, loss, batch, hyper, key, noise_key=key)
 

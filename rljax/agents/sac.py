@@ -16,6 +16,7 @@ from rljax.hyper import Hyper
 from rljax.learning.agent import Agent, Choice, Observed
 from rljax.learning.architecture import require_actions
 from rljax.learning.bound import Bound
+from rljax.learning.diagnostics import saturated
 from rljax.learning.families.actor_critic import ActorCritic, values
 from rljax.learning.families.critic_options import ActorCriticOptions, Delay
 from rljax.learning.objective import Loss
@@ -122,7 +123,8 @@ class SACAgent(Agent):
         def actor(online: SimpleNamespace) -> Loss:
             action, log_prob = _squashed(online.actor, batch.observation, draws["actor_noise"])
             q = self.value(online, batch.observation, action)
-            return Loss(losses.sac_actor(q1=q, q2=q, log_prob=log_prob, temperature=alpha))
+            each = losses.sac_actor(q1=q, q2=q, log_prob=log_prob, temperature=alpha)
+            return Loss(each, diagnostics={"entropy": -log_prob, "saturated": saturated(action)})
 
         def temperature(online: SimpleNamespace) -> Loss:
             _, log_prob = _squashed(online.actor, batch.observation, draws["actor_noise"])

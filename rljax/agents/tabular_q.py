@@ -16,9 +16,8 @@ from rljax.errors import UsageError
 from rljax.hyper import Hyper
 from rljax.learning.agent import Agent, Choice, Observed
 from rljax.learning.architecture import require_actions
-from rljax.learning.families.q_values import QOptions, best_choice, explore, state_value
-from rljax.learning.objective import Loss, averaged
-from rljax.learning.optimizer import learning_rate
+from rljax.learning.families.q_values import QOptions, best_choice, explore, q_loss, td_error
+from rljax.learning.objective import averaged
 from rljax.learning.options.marks import Traced
 from rljax.learning.state import Report, State, Task
 from rljax.options import Real, Share
@@ -55,6 +54,7 @@ class TabularQAgent(Agent):
         actions = require_actions(options, task.spec, DiscreteActions)
         self.options, self.task, self.digits = options, task, _digits(task.spec)
         self.shape = math.prod(count for _, count, _ in self.digits), actions.count
+        self.carry_size = options.carry_size
 
     def init(self, weights: dict[str, Any] | None, hyper: Hyper, key: PRNGKey) -> State:
         if weights is not None:
@@ -76,25 +76,20 @@ class TabularQAgent(Agent):
 
     def act(self, params: Any, observed: Observed, hyper: Hyper, key: PRNGKey) -> Choice:
         q = self.q_values(params, observed.observation)
-        return Choice(explore(self.options, q, observed.observation, hyper, key))
+        return explore(self.options, q, observed, hyper, key)
 
     def update(
         self, state: State, batch: Transition, prepared: Any, hyper: Hyper, key: PRNGKey
     ) -> tuple[State, Report]:
         q = self.q_values(state.params, batch.observation)
-        next_q = self.q_values(state.params, batch.next_observation)
-        later = state_value(next_q, batch.next_observation)
-        error = losses.td_learning(
-            losses.select(q, batch.action), batch.reward, batch.discount, later
-        )
+        error = td_error(q, self.q_values(state.params, batch.next_observation), batch)
         # Envs that share an entry move it once, by their mean error, or it would overshoot.
         table, entry = state.params["q"], (self.state_of(batch.observation), batch.action)
         visits = jnp.zeros_like(table).at[entry].add(batch.weight)[entry]
-        rate = learning_rate(self.options, self.task, hyper)
+        rate = self.options.rate(self.task, hyper)
         table = table.at[entry].add(rate * batch.weight * error / jnp.maximum(visits, 1))
-        each = Loss(losses.l2_loss(error), {"value": state_value(q, batch.observation)})
-        loss, metrics = averaged(each, batch.weight)
-        return State({"q": table}), Report({"loss": loss}, metrics)
+        loss, logged = averaged(q_loss(losses.l2_loss(error), q, error, batch), batch.weight)
+        return State({"q": table}), logged._replace(vital={"loss": loss})
 
 
 def _digits(spec: EnvSpec) -> list[tuple[tuple[int, int], int, int]]:

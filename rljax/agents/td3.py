@@ -11,6 +11,7 @@ from rljax import losses
 from rljax.exploration import gaussian, ornstein_uhlenbeck
 from rljax.hyper import Hyper
 from rljax.learning.agent import Agent, Choice, Observed
+from rljax.learning.diagnostics import saturated
 from rljax.learning.families.actor_critic import ActorCritic, values
 from rljax.learning.families.critic_options import ActorCriticOptions, Critics, Delay
 from rljax.learning.objective import Loss, LossFunction
@@ -118,7 +119,8 @@ class TD3Agent(Agent):
 
         def actor(online: SimpleNamespace) -> Loss:
             action = online.actor(batch.observation)
-            return Loss(losses.ddpg_actor(q=online.critic(batch.observation, action)))
+            each = losses.ddpg_actor(q=online.critic(batch.observation, action))
+            return Loss(each, diagnostics={"saturated": saturated(action)})
 
         return {"critic": critic, "actor": actor}
 

@@ -86,7 +86,7 @@ def text_or_none(text: str) -> str | None:
 
 def _syntax(annotation: Any) -> dict[str, Any]:
     """The arguments of `add_argument` for an option of this type."""
-    if annotation in (bool, bool | None):
+    if annotation is bool or bool in get_args(annotation):
         return {"action": argparse.BooleanOptionalAction}
     if get_origin(annotation) is Literal:
         return {"metavar": "|".join(get_args(annotation))}

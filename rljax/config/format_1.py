@@ -4,6 +4,7 @@ import ast
 import hashlib
 import inspect
 import json
+import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -15,19 +16,25 @@ from flax.traverse_util import unflatten_dict
 
 from rljax.errors import UsageError
 from rljax.references import imported
-from rljax.trees import named
+from rljax.trees import filled, named
 
 # Its config.yaml has no number, but unlike a file that a person wrote, it has every option.
 _RARELY_TYPED = "observation_noise_mode", "warm_start_from", "crop_columns", "num_workers"
 # The options that have come since, at their values then, under an option that they go with.
 _NEW_OPTIONS: dict[str, dict[str, Any]] = {
     "env": {"config_format": 1, "eval_greedy": True, "stateful_wrappers": True},
+    "seed": {"diagnostics": True},
+    "normalize_observations": {"normalize_rewards": False},
+    "epsilon_steps": {"epsilon_hold": 1},
+    "gae_lambda": {"target_kl": None},
     "encoder": {"pad_pictures": False},
     "loss": {"terms": [], "transforms": [], "reset_every": None},
     "critic_weight_decay": {"critic_network": None, "shared_encoder": False},
     "learn_temperature": {"policy_delay": 1},
 }
-_NEW_STATE = "episodes.excess", "metrics_excess.", "reward_range", "traced."  # how names begin
+_NEW_STATE = (  # how names begin
+    *("episodes.excess", "first_values.", "metrics.", "metrics_excess.", "reward_range", "traced."),
+)
 _GONE_STATE = "plan.", "traced.", "failed_at."  # of which today's state may have less
 # How the names of arrays began, and how they begin now.
 _WEIGHT_NAMES = {
@@ -46,7 +53,7 @@ _STATE_NAMES = {
     "agent.plan.": "plan.prepared.",
     "agent.memory": "carry",
     "agent.noise": "carry",
-    "agent.reward_sums": "agent.own",
+    "agent.reward_sums": "agent.own.reward_sums",
 }
 
 
@@ -74,17 +81,26 @@ def weight_name(name: str) -> str:
 def upgraded_weights(weights: dict[str, Any]) -> dict[str, Any]:
     """Only PPO's have moved."""
     arrays = named(weights)
-    renamed = {weight_name(name): x for name, x in arrays.items()}
+    renamed = {weight_name(name): _as_it_was_used(name, x) for name, x in arrays.items()}
     if renamed.keys() == arrays.keys():
-        return weights
+        return filled(weights, renamed)
     return {"moments": {}} | unflatten_dict(renamed, "/")
 
 
 def upgraded_state(arrays: Mapping[str, Any], fresh: Mapping[str, Any]) -> dict[str, Any]:
     """The loop's arrays under today's names. Those that it did not have are the `fresh` ones."""
     renamed = {k if k in fresh else _renamed(k, _STATE_NAMES): x for k, x in arrays.items()}
-    kept = {k: x for k, x in renamed.items() if k in fresh or not k.startswith(_GONE_STATE)}
+    kept = {
+        name: _as_it_was_used(name, x)
+        for name, x in renamed.items()
+        if name in fresh or not name.startswith(_GONE_STATE)
+    }
     return {name: x for name, x in fresh.items() if name.startswith(_NEW_STATE)} | kept
+
+
+def _as_it_was_used(name: str, array: Any) -> Any:
+    """It added 1e-8 to an observation's variance whenever it divided by that."""
+    return array + 1e-8 if re.fullmatch(r"moments[./]\d+[./]variance", name) else array
 
 
 def _renamed(name: str, beginnings: Mapping[str, str]) -> str:

@@ -1,12 +1,14 @@
 """A run's settings: what the user gave, merged over a preset and validated once."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from rljax.agents import AGENTS, AgentOptions, Task
 from rljax.config import format_1
-from rljax.config.config_file import ARGUMENTS
+from rljax.config.config_file import ARGUMENTS, read_config
 from rljax.config.presets import preset_values, protocol_values
 from rljax.config.run_options import UNSAVED, RunOptions
 from rljax.envs import EnvFactory, EnvSpec, preset_keys, stored_name
@@ -15,6 +17,13 @@ from rljax.errors import UsageError, did_you_mean
 from rljax.options import refuse_unknown
 from rljax.references import imported, reference
 from rljax.secrets import without_secrets
+
+# The options that presets set, and that decide the shapes or the meaning of a run's weights.
+_OF_WEIGHTS = (
+    *("hidden_sizes", "layer_norm", "critic_layer_norm", "activation", "encoder", "dueling"),
+    *("shared_torso", "shared_encoder", "num_atoms", "v_min", "v_max"),
+    *("normalize_observations", "normalize_rewards"),
+)
 
 
 class Config(NamedTuple):
@@ -35,21 +44,26 @@ class Config(NamedTuple):
         return cls(kind(**own), run)
 
     @classmethod
-    def resolve(cls, agent: AgentOptions | str, given: Mapping[str, Any]) -> Self:
-        """Merge what is set on `agent`, then `given`, over the preset for that agent and env."""
-        config, unused = cls.effective(agent, given)
+    def resolve(
+        cls, agent: AgentOptions | str, given: Mapping[str, Any], spec: EnvSpec | None = None
+    ) -> Self:
+        """Merge what is set on `agent`, then `given`, over the preset for that agent and env.
+
+        Without the env's `spec` it is good only for making the env. `for_env` then completes it.
+        """
+        config, unused = cls.effective(agent, given, spec)
         for error in unused.values():
             raise error
         return config
 
     @classmethod
     def effective(
-        cls, agent: AgentOptions | str, given: Mapping[str, Any]
+        cls, agent: AgentOptions | str, given: Mapping[str, Any], spec: EnvSpec | None = None
     ) -> tuple[Self, dict[str, UsageError]]:
         """`resolve` without those of `given` that have no effect, and why each has none."""
         kind = type(agent) if isinstance(agent, AgentOptions) else agent_named(agent)
         on_agent = agent.given() if isinstance(agent, AgentOptions) else {}
-        config = cls._over_preset(kind, format_1.upgraded_config({**on_agent, **given}))
+        config = cls._over_preset(kind, format_1.upgraded_config({**on_agent, **given}), spec)
         reasons = config.agent.unused()
         if not (config.run.eval_greedy or kind.stochastic):
             reasons["eval_greedy"] = f"on {kind.label()}, whose policy is always greedy"
@@ -58,22 +72,26 @@ class Config(NamedTuple):
             raise unused[name]
         unused = {name: error for name, error in unused.items() if name in given}
         if unused:  # and without those, the options that go with them have none either
-            config, more = cls.effective(agent, {k: x for k, x in given.items() if k not in unused})
+            used = {name: x for name, x in given.items() if name not in unused}
+            config, more = cls.effective(agent, used, spec)
             return config, unused | more
         config.agent.check_overrides()
         return config, {}
 
     @classmethod
-    def _over_preset(cls, kind: type[AgentOptions], given: Mapping[str, Any]) -> Self:
+    def _over_preset(
+        cls, kind: type[AgentOptions], given: Mapping[str, Any], spec: EnvSpec | None
+    ) -> Self:
         _, run = cls.exactly(kind, given)
         preset: dict[str, Any] = {"eval_greedy": not kind.stochastic}
-        preset |= preset_values(kind, run.preset, *preset_keys(run))
+        preset |= preset_values(kind, run.preset, *preset_keys(run), spec)
         if run.config_format:  # a run's own config lists all of them, whatever presets say today
             preset.pop("env_options", None)
         protocol = protocol_values(given.get("atari_protocol", preset.get("atari_protocol")))
-        config = cls.exactly(kind, merge(preset | protocol, given))
+        inherited = _inherited(kind, run.warm_start)
+        config = cls.exactly(kind, merge(preset | protocol | inherited, given))
         warm = config.agent.when_warm() if run.warm_start is not None else {}
-        if implied := config.agent.implied_by(given) | warm:
+        if implied := config.agent.implied_by(given) | warm | inherited:
             return cls.exactly(kind, merge(preset | protocol | implied, given))
         return config
 
@@ -82,13 +100,16 @@ class Config(NamedTuple):
         cls, agent: AgentOptions | str, given: Mapping[str, Any]
     ) -> tuple[Self, EnvFactory]:
         """`resolve`, and check the env."""
-        config = cls.resolve(agent, given)
-        factory = EnvFactory(config.run)
-        return config.fitted_to(factory, given), factory
+        factory = EnvFactory(cls.resolve(agent, given).run)
+        return cls.for_env(agent, given, factory), factory
 
-    def fitted_to(self, factory: EnvFactory, given: Mapping[str, Any]) -> Self:
-        """A vector env has its own number of envs."""
-        config, run = self, self.run
+    @classmethod
+    def for_env(
+        cls, agent: AgentOptions | str, given: Mapping[str, Any], factory: EnvFactory
+    ) -> Self:
+        """`resolve`, with the preset for the env's spaces and a vector env's own size."""
+        config = cls.resolve(agent, given, factory.spec)
+        run = config.run
         if size := factory.backend.size:
             wanted = run.num_envs if "num_envs" in given else max(1, size // run.num_seeds)
             if wanted * run.num_seeds != size:
@@ -128,6 +149,17 @@ class Config(NamedTuple):
             )
         run = self.run.model_copy(update=named).model_dump(mode="json")
         return storable({"agent": self.agent.label()} | run | self.agent.as_dict())
+
+
+def _inherited(kind: type[AgentOptions], start: Any) -> dict[str, Any]:
+    """What a warm start's weights were made for, which today's preset may not be."""
+    config = getattr(start, "config", {})
+    if isinstance(start, str):
+        with suppress(UsageError):  # a run that has begun needs it no more, and others are refused
+            config = format_1.upgraded_config(read_config(Path(start, "config.yaml"), scale=1_000))
+    return {
+        name: config[name] for name in _OF_WEIGHTS if name in config and name in kind.model_fields
+    }
 
 
 def storable(config: Mapping[str, Any]) -> dict[str, Any]:

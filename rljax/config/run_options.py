@@ -38,6 +38,8 @@ class RunOptions(EnvOptions):
     """Cut off an evaluation episode after this many steps."""
     log_every: Count | None = None
     """Env steps between rows of metrics. none is a hundredth of the run, up to 50,000."""
+    diagnostics: bool = True
+    """Log numbers that tell why a run does not learn, and compare its end with random play."""
     stop_at_return: Real | None = None
     """Stop once each seed's evaluation, or else its last 100 training episodes, averages this."""
     checkpoint_every: Count | None = None

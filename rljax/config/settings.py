@@ -41,6 +41,7 @@ class RunSettings(TypedDict, total=False):
     eval_every: float | None
     eval_max_steps: float
     log_every: float | None
+    diagnostics: bool
     stop_at_return: float | None
     checkpoint_every: float | None
     warm_start: Any
@@ -66,7 +67,8 @@ class Settings(RunSettings, total=False):
     encoder: Literal["nature", "impala", "small"]
     pad_pictures: bool
     precision: Literal["auto", "float32", "bfloat16"]
-    normalize_observations: bool | None
+    normalize_observations: bool | Literal["floats"] | None
+    normalize_rewards: bool
     network: Any
     network_options: dict[str, Any]
     loss: Any
@@ -84,6 +86,7 @@ class Settings(RunSettings, total=False):
     epsilon_start: float | Schedule
     epsilon_end: float | Schedule
     epsilon_steps: float
+    epsilon_hold: float
     temperature: float | Schedule
     double: bool
     dueling: bool
@@ -133,10 +136,10 @@ class Settings(RunSettings, total=False):
     time_horizon: float | None
     clip: float | Schedule | None
     clip_value: bool
+    target_kl: float | Schedule | None
     entropy_weight: float | Schedule
     value_weight: float | Schedule
     normalize_advantages: bool
-    normalize_rewards: bool
     shared_torso: bool
     recurrent: Literal["gru", "lstm"] | None
     memory_size: float

@@ -37,12 +37,49 @@ def epsilon_greedy(key: PRNGKey, q: Array, epsilon: ArrayLike, legal: Array | No
     """
     check_shapes_or_scalars(q.shape[:-1], epsilon=epsilon)
     best, (coin, choice) = greedy(q, legal), jax.random.uniform(key, (2, *q.shape[:-1]))
+    return jnp.where(coin < epsilon, _uniform(choice, q, legal), best)
+
+
+def epsilon_z_greedy(
+    key: PRNGKey,
+    q: Array,
+    epsilon: ArrayLike,
+    held: Array,
+    longest: int,
+    legal: Array | None = None,
+) -> tuple[Array, Array]:
+    """The action and the next `held`, when random actions are repeated (Dabney et al., 2021).
+
+    One is taken for at least n steps with probability 1 / n, but only while it stays legal.
+
+    Args:
+        key: A random key.
+        q: Each action's value, `[*batch, actions]`.
+        epsilon: The share of all steps that explore, `[*batch]` or a scalar.
+        held: A random action and its steps to go, `[*batch, 2]`. Zeros at an episode's start.
+        longest: The most steps for which one is taken.
+        legal: The actions that may be chosen, `[*batch, actions]`. None allows all.
+    """
+    check_shapes_or_scalars(q.shape[:-1], epsilon=epsilon)
+    check_shapes((*q.shape[:-1], 2), held=held)
+    best, (coin, choice, length) = greedy(q, legal), jax.random.uniform(key, (3, *q.shape[:-1]))
+    action, to_go = held[..., 0].astype(jnp.int32), held[..., 1]
+    if legal is not None:
+        to_go *= jnp.take_along_axis(legal != 0, action[..., None], -1)[..., 0]
+    mean_length = sum(1 / n for n in range(1, longest + 1))
+    begins = (to_go == 0) & (coin * (epsilon + (1 - epsilon) * mean_length) < epsilon)
+    action = jnp.where(begins, _uniform(choice, q, legal), action)
+    to_go = jnp.where(begins, jnp.minimum(jnp.floor(1 / length), longest), to_go)
+    held = jnp.stack([action, jnp.maximum(to_go - 1, 0)], -1).astype(jnp.float32)
+    return jnp.where(to_go > 0, action, best), held
+
+
+def _uniform(choice: Array, q: Array, legal: Array | None) -> Array:
+    """The legal action that a `choice` from 0 to 1 falls on."""
     if legal is None:
-        uniform = (choice * q.shape[-1]).astype(jnp.int32)
-    else:
-        so_far = jnp.cumsum(legal != 0, -1)
-        uniform = greedy(so_far > (choice * so_far[..., -1])[..., None])
-    return jnp.where(coin < epsilon, uniform, best)
+        return (choice * q.shape[-1]).astype(jnp.int32)
+    so_far = jnp.cumsum(legal != 0, -1)
+    return greedy(so_far > (choice * so_far[..., -1])[..., None])
 
 
 def softmax(

@@ -1,5 +1,6 @@
 """The torso that an agent's options give it for an env."""
 
+import math
 from functools import partial
 from typing import TypeVar
 
@@ -8,6 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from rljax.envs import ContinuousActions, DiscreteActions, EnvSpec, Field, MultiDiscreteActions
+from rljax.envs.spec import fields
 from rljax.errors import UsageError
 from rljax.learning.custom.custom_network import CustomTorso, make_network
 from rljax.learning.options.agent_options import AgentOptions
@@ -21,6 +23,7 @@ _SMALLEST_IMAGE = 36  # below this the Nature CNN's last layer has no output
 # Smaller pictures with channels, by their shortest side: features, size and stride of each layer.
 _GRIDS = {17: ((16, 4, 2), (32, 3, 1)), 7: ((16, 3, 1),)}
 _FEATURES_BESIDE_OTHERS = 256  # of a picture in a Dict or Tuple, which would drown the other parts
+_LONGEST_SHORT_VECTOR = 6  # as in classic control
 _ENCODERS = {"nature": NatureCNN.layers, "small": ((32, 5, 5), (64, 5, 5))}
 
 
@@ -91,6 +94,19 @@ def dense_layers(
 def has_convolutions(spec: EnvSpec) -> bool:
     fields = jax.tree.leaves(spec.frame)
     return any(not field.counts and (_is_image(field) or _grid_layers(field)) for field in fields)
+
+
+def observation_kind(spec: EnvSpec) -> str:
+    """What presets go by: picture, grid, categories, short_vector or vector."""
+    seen = [field for path, field in fields(spec.frame) if spec.mask_key not in path]
+    if _shows_images(spec):
+        return "picture"
+    if has_convolutions(spec):
+        return "grid"
+    if all(field.counts for field in seen):
+        return "categories"
+    numbers = sum(math.prod(field.shape) for field in seen)
+    return "short_vector" if numbers <= _LONGEST_SHORT_VECTOR else "vector"
 
 
 def is_vector(field: Field) -> bool:

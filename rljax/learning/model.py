@@ -129,16 +129,16 @@ class Model:
             seen = inputs | {"online": self._view(bound)}
             result = objective(loss, part, custom, seen)
             statistics = {name: statistics_of(bound[name]) for name in moving}
-            mean, metrics = averaged(result, batch.weight)
+            mean, logged = averaged(result, batch.weight)
             mean += self._penalty(part, own[part])
             added, term_statistics = self.terms.losses(
                 _each_replaced(terms, of_terms), seen, key_for(Purpose.TERMS, key)
             )
             if is_main:
                 priority = result.each if result.priority is None else result.priority
-                report = Report({"loss": mean}, metrics, priority).join(added)
+                report = logged._replace(vital={"loss": mean}, priority=priority).join(added)
             else:
-                report = Report({f"{part}_loss": mean})
+                report = Report({f"{part}_loss": mean}, diagnostics=logged.diagnostics)
             return mean + sum(added.vital.values()), (report, statistics, term_statistics)
 
         (grads, term_grads), (report, statistics, term_statistics) = jax.grad(
@@ -216,6 +216,12 @@ class Model:
         return self._whole(self._parts(state.params) | self._parts(state.target_params))
 
     # A model with several parts overrides the rest.
+
+    def last_layers(self, params: Any, batch: Transition) -> dict[str, Array]:
+        """Each network's last hidden layer with `params` on `batch`, by its prefix in a log."""
+        if not hasattr(self.network, "features"):
+            return {}
+        return {"": self.online(params).features(batch.observation)}
 
     def _draw(self, key: PRNGKey) -> Any:
         return self.network.init(key, self.task.spec.observations(1), *self._example)

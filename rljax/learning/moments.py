@@ -7,6 +7,7 @@ from jax.typing import ArrayLike
 Moments = dict[str, Array]
 
 LIMIT = 10.0  # standard deviations, at which a normalised number is clipped
+_ROUNDING = 5e-7  # of a mean. A smaller deviation is float32's own noise.
 
 
 def unseen(shape: tuple[int, ...]) -> Moments:
@@ -15,12 +16,19 @@ def unseen(shape: tuple[int, ...]) -> Moments:
 
 
 def updated(moments: Moments, x: Array, valid: Array) -> Moments:
-    """With the `valid` samples of `x`, `[*batch, *shape]`, added (Chan et al., 1979)."""
-    count, axes = valid.sum(), tuple(range(valid.ndim))
-    valid = jnp.expand_dims(valid, range(valid.ndim, x.ndim))
-    mean = jnp.where(valid, x, 0).sum(axes) / jnp.maximum(count, 1)
-    squares = jnp.square(jnp.where(valid, x - jnp.expand_dims(mean, axes), 0))
-    variance, total = squares.sum(axes) / jnp.maximum(count, 1), moments["count"] + count
+    """With the `valid` samples of `x`, `[*batch, *shape]`, added (Chan et al., 1979).
+
+    Along an axis on which the moments have length 1, all numbers of `x` are pooled.
+    """
+    count, shape = valid.sum(), moments["mean"].shape
+    pooled = [valid.ndim + axis for axis, size in enumerate(shape) if size == 1]
+    axes, valid = tuple(range(valid.ndim)), jnp.expand_dims(valid, range(valid.ndim, x.ndim))
+
+    def mean_of(x: Array) -> Array:
+        return jnp.where(valid, x, 0).mean(pooled, keepdims=True).sum(axes) / jnp.maximum(count, 1)
+
+    mean = mean_of(x)
+    variance, total = mean_of(jnp.square(x - jnp.expand_dims(mean, axes))), moments["count"] + count
     share, shift = count / jnp.maximum(total, 1), mean - moments["mean"]
     return {
         "mean": moments["mean"] + share * shift,
@@ -36,8 +44,15 @@ def magnitude(moments: Moments) -> Array:
     return jnp.where(square == 0, 1, jnp.where(jnp.isinf(square), jnp.nan, jnp.sqrt(square)))
 
 
+def any_seen(moments: Moments) -> Array:
+    """Whether any sample has been other than 0."""
+    return (moments["count"] > 0) & ((moments["variance"] > 0) | (moments["mean"] != 0))
+
+
 def standardized(moments: Moments, x: Array) -> Array:
-    spread = jnp.sqrt(moments["variance"] + 1e-8)
+    """No constant is added to the variance, since it would have units. With none, all is 0."""
+    spread = jnp.sqrt(moments["variance"] + jnp.square(_ROUNDING * moments["mean"]))
+    spread = jnp.where(spread == 0, jnp.inf, spread)
     mean, scale = (jnp.broadcast_to(y, x.shape) for y in (moments["mean"], spread))
     return ((x - mean) / scale).clip(-LIMIT, LIMIT)
 

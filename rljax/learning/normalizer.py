@@ -1,53 +1,85 @@
-"""Running normalisation of observations, which serves every agent.
+"""Running normalisation of observations and rewards, which serves every agent.
 
-The ring keeps frames as they were, so an agent always sees them through the newest moments.
+The ring keeps steps as they were, so an agent always sees them through the newest statistics.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.tree_util import Partial
+from jax.typing import ArrayLike
 
-from rljax.envs import EnvSpec
+from rljax.envs import EnvSpec, Field
 from rljax.envs.spec import describe, fields
 from rljax.errors import UsageError
-from rljax.learning import moments
+from rljax.learning import moments, reward_units
 from rljax.learning.architecture import is_vector
 from rljax.learning.options.agent_options import AgentOptions
+from rljax.replay import Ring
 
-Statistics = dict[str, moments.Moments]  # by the position of each normalised leaf of a frame
+# The moments of each normalised leaf of a frame, by its position, and perhaps the "returns".
+Statistics = dict[str, dict[str, Array]]
 
 
 class Normalizer:
     def __init__(self, options: AgentOptions, spec: EnvSpec) -> None:
-        wanted = options.normalize_observations
+        self._wanted = options.normalize_observations
+        self.scales_rewards = options.normalize_rewards and not options.scales_own_rewards
         self._fields = {
             str(index): field
             for index, (path, field) in enumerate(fields(spec.frame))
-            if spec.mask_key not in path
-            and (is_vector(field) if wanted is None else wanted and not field.counts)
+            if spec.mask_key not in path and self._applies_to(field)
         }
-        if wanted and not self._fields:
+        if self._wanted is True and not self._fields:
             raise UsageError(
                 f"normalize_observations needs a Box, but {spec.name} shows {describe(spec.frame)}."
             )
 
     def init(self) -> Statistics:
-        return {name: moments.unseen(field.shape) for name, field in self._fields.items()}
+        own = {name: moments.unseen(self._shape(field)) for name, field in self._fields.items()}
+        return own | ({"returns": reward_units.unseen()} if self.scales_rewards else {})
 
     def updated(self, statistics: Statistics, frame: Any, valid: Array) -> Statistics:
+        """With the `valid` frames of a batch added."""
         leaves = jax.tree.leaves(frame)
-        return {
-            name: moments.updated(own, leaves[int(name)].astype(jnp.float32), valid)
-            for name, own in statistics.items()
+        return statistics | {
+            name: moments.updated(statistics[name], leaves[int(name)].astype(jnp.float32), valid)
+            for name in self._fields
         }
 
     def __call__(self, statistics: Statistics, observation: Any) -> Any:
         leaves, structure = jax.tree.flatten(observation)
-        for name, own in statistics.items():
+        for name, field in self._fields.items():
             # A network divides bytes by their largest value, which this undoes.
-            leaves[int(name)] = self._fields[name].scale * moments.standardized(
-                own, leaves[int(name)]
-            )
+            standard = moments.standardized(statistics[name], leaves[int(name)])
+            leaves[int(name)] = field.scale * standard
         return jax.tree.unflatten(structure, leaves)
+
+    def reward_unit(self, statistics: Statistics) -> ArrayLike:
+        """What turns an agent's values into the env's units."""
+        return reward_units.unit(statistics["returns"]) if self.scales_rewards else 1.0
+
+    def view(self, statistics: Statistics, ring: Ring) -> Ring:
+        """The ring as an agent reads it."""
+        ring = replace(ring, view=Partial(self, statistics))
+        if not self.scales_rewards:
+            return ring
+        unit = reward_units.unit(statistics["returns"])
+        return replace(ring, reward_unit=jnp.where(unit > 0, unit, 1))
+
+    def _applies_to(self, field: Field) -> bool:
+        if self._wanted is None:
+            return is_vector(field)
+        if self._wanted == "floats":
+            return field.dtype == "float32"
+        return self._wanted and not field.counts
+
+    def _shape(self, field: Field) -> tuple[int, ...]:
+        """Of its moments. A convolution treats all places alike, so they can share a channel's."""
+        if self._wanted != "floats" or is_vector(field):
+            return field.shape
+        channels = None if field.channel_axis is None else field.channel_axis % len(field.shape)
+        return tuple(size if axis == channels else 1 for axis, size in enumerate(field.shape))

@@ -9,7 +9,7 @@ from jax import Array
 from rljax import losses
 from rljax.errors import UsageError
 from rljax.learning.custom.custom_loss import CustomLoss, checked
-from rljax.learning.state import Metrics, joined
+from rljax.learning.state import Metrics, Report, joined
 
 
 class Loss(NamedTuple):
@@ -19,11 +19,13 @@ class Loss(NamedTuple):
         each: The loss of each sample, `[batch]`.
         metrics: Numbers whose means are logged: scalars, or one for each sample.
         priority: Each sample's, for prioritised replay. None uses its loss.
+        diagnostics: More such numbers, which are logged as those of a `Report` are.
     """
 
     each: Array
     metrics: Metrics = {}  # noqa: RUF012
     priority: Any = None
+    diagnostics: Metrics = {}  # noqa: RUF012
 
 
 # Takes the online networks. An agent with several parts has a dict of these, by part.
@@ -59,13 +61,15 @@ def objective(
             )
         each = each.get(part, own.each)
     metrics = {name: checked(custom.label, name, x, shape, ()) for name, x in metrics.items()}
-    return Loss(checked(custom.label, "a loss", each, shape), joined(own.metrics, metrics))
+    each = checked(custom.label, "a loss", each, shape)
+    return Loss(each, joined(own.metrics, metrics), diagnostics=own.diagnostics)
 
 
-def averaged(loss: Loss, weight: Array) -> tuple[Array, Metrics]:
-    """The weighted mean of the loss, and the means of its metrics, both without stand-ins."""
+def averaged(loss: Loss, weight: Array) -> tuple[Array, Report]:
+    """The weighted mean of the loss, and the means of all that it logs, both without stand-ins."""
 
     def mean(x: Array) -> Array:
         return losses.masked_mean(x, weight > 0) if x.ndim else x
 
-    return mean(loss.each * weight), jax.tree.map(mean, loss.metrics)
+    metrics, diagnostics = jax.tree.map(mean, (loss.metrics, loss.diagnostics))
+    return mean(loss.each * weight), Report(metrics=metrics, diagnostics=diagnostics)

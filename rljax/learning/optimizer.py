@@ -14,16 +14,6 @@ from rljax.learning.options.agent_options import AgentOptions
 from rljax.learning.state import Task
 
 
-def learning_rate(
-    options: AgentOptions, task: Task, hyper: Hyper, name: str = "learning_rate"
-) -> Array:
-    """The option `name` at this step. One that follows a schedule is not also annealed."""
-    rate = hyper.values[name]
-    if not options.anneal_learning_rate or name in options.schedules():
-        return rate
-    return optax.linear_schedule(rate, 0.0, task.total_steps)(hyper.step)
-
-
 class Optimizer:
     """The optimiser that `options` ask for, at the learning rate of the option called `rate`."""
 
@@ -47,7 +37,7 @@ class Optimizer:
         return replaced(part, optax.apply_updates(trained(part), updates)), state, norm
 
     def _at(self, hyper: Hyper) -> optax.GradientTransformation:
-        options, rate = self._options, learning_rate(self._options, self._task, hyper, self._rate)
+        options, rate = self._options, self._options.rate(self._task, hyper, self._rate)
         if self._custom:
             return make_custom(options.optimizer, rate)
         return BUILT_IN[options.optimizer](rate, options)

@@ -80,16 +80,23 @@ class Report(NamedTuple):
         vital: Scalars to log that fail the seed if they are not finite, such as the loss.
         metrics: Other scalars to log.
         priority: How badly each sample of the batch fitted, for prioritised replay.
+        diagnostics: Scalars that are logged unless a metric has their name, or a run declines.
     """
 
     vital: Metrics = {}  # noqa: RUF012
     metrics: Metrics = {}  # noqa: RUF012
     priority: Any = None
+    diagnostics: Metrics = {}  # noqa: RUF012
 
     def join(self, other: "Report") -> "Report":
         """This report, with the scalars of `other` too."""
         joined(self.vital, self.metrics, other.vital, other.metrics)
-        return self._replace(vital=self.vital | other.vital, metrics=self.metrics | other.metrics)
+        return Report(
+            self.vital | other.vital,
+            self.metrics | other.metrics,
+            self.priority,
+            self.diagnostics | other.diagnostics,
+        )
 
 
 def joined(*groups: Metrics) -> Metrics:

@@ -63,8 +63,8 @@ class Terms:
                 for metric, x in metrics.items()
             }
             each = checked(label, "a loss", each, weight.shape)
-            mean, metrics = averaged(Loss(each, metrics), weight)
-            report = report.join(Report({f"{name}_loss": mean}, metrics))
+            mean, logged = averaged(Loss(each, metrics), weight)
+            report = report.join(logged._replace(vital={f"{name}_loss": mean}))
             statistics[name] = bound.statistics
         return report, statistics
 

@@ -8,12 +8,15 @@ import jax.numpy as jnp
 from jax import Array
 
 from rljax.agents import AgentOptions, Observed, Task
+from rljax.envs import ContinuousActions, EnvSpec
 from rljax.errors import UsageError
+from rljax.learning.families.policy_network import softmax_of
 from rljax.learning.normalizer import Normalizer
+from rljax.replay import legal_actions
 
 
 class Actor(NamedTuple):
-    """Its weights are one seed's `params`, and the `moments` of its observations."""
+    """Its weights are one seed's `params`, and the `moments` of its observations and returns."""
 
     memory_size: int
     act: Callable[..., tuple[Array, Array, Array]]
@@ -34,9 +37,27 @@ class Actor(NamedTuple):
                 choice = agent.greedy(params, observed)
             else:
                 choice = agent.sample(params, observed, key)
-            return choice.action, choice.value, choice.carry if agent.recurrent else memory
+            value = choice.value
+            if value is not None:
+                value *= normalize.reward_unit(weights["moments"])
+            return choice.action, value, choice.carry if agent.recurrent else memory
 
         return cls(agent.carry_size if agent.recurrent else 0, act, options.stochastic)
+
+    @classmethod
+    def random(cls, spec: EnvSpec) -> Self:
+        """One that draws uniformly from the legal actions, and needs no weights."""
+
+        def act(weights: Any, memory: Array, stacks: Any, first: Array, key: Any) -> tuple:
+            actions = spec.actions
+            if isinstance(actions, ContinuousActions):
+                action = jax.random.uniform(key, (len(first), actions.size), jnp.float32, -1, 1)
+            else:
+                logits = jnp.zeros((len(first), actions.count))
+                action = softmax_of(actions, logits, legal_actions(stacks)).sample(key)
+            return action, jnp.zeros(len(first)), memory
+
+        return cls(0, act, stochastic=True)
 
     def check_samples(self) -> None:
         if not self.stochastic:

@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.tree_util import Partial
 
-from rljax.agents import Agent, AgentOptions, Hyper, Observed, State, Task
-from rljax.envs import Envs, Handle
+from rljax.agents import Agent, AgentOptions, Choice, Hyper, Observed, State, Task
+from rljax.envs import Envs, Handle, TimeStep
+from rljax.learning import reward_units
 from rljax.learning.normalizer import Normalizer, Statistics
 from rljax.learning.options.schedules import restarts
 from rljax.learning.resets import reset
 from rljax.learning.state import Report
 from rljax.loop import rounds, sums
 from rljax.loop.episodes import Episodes, Running
+from rljax.loop.first_values import FirstValues
 from rljax.loop.rounds import Learner
 from rljax.loop.seeds import by_seed, observe, send
 from rljax.replay import FrameStack, Plan, Ring, Row
@@ -35,13 +36,15 @@ class LoopState(NamedTuple):
     sampler: Any  # its own state, such as priorities
     plan: Plan | None  # of a rollout whose updates are spread over several rounds
     carry: Array  # [env, size]: what each env's last choice passed on
-    moments: Statistics  # of the observations that are normalised
+    moments: Statistics  # of the observations and returns that are normalised
     traced: dict[str, Array]  # the options that may differ between seeds
     key: Array  # never advanced: each use folds in its purpose and a counter
     ring: Ring  # its `count` is the counter of steps
     stacks: FrameStack
     episodes: Running
     reward_range: Array  # [env, 2]: the lowest and the highest reward that it learned from, or 0
+    reward_sums: Array | None  # [env]: discounted, if the rewards' unit is taken from them
+    first_values: FirstValues | None  # if they are logged
     metrics: dict[str, Array]  # summed over rounds; the host resets them when it logs
     metrics_excess: dict[str, Array]  # of rounding, in those sums
     failed_at: dict[str, Array]  # the first step at which each quantity was not finite, or NEVER
@@ -61,6 +64,7 @@ class TrainingLoop:
     options: AgentOptions
     task: Task
     seeds: int
+    diagnostics: bool = True
 
     @cached_property
     def agent(self) -> Agent:
@@ -81,7 +85,7 @@ class TrainingLoop:
         agent, capacity = self.agent, self.task.ring_rows(self.agent.sampler.capacity)
 
         def one_seed(seed: Array, traced: dict[str, Array], weights: Any) -> LoopState:
-            key, hyper = jax.random.key(seed), self._hyper(traced, zero, zero)
+            key, hyper = jax.random.key(seed), self.hyper(traced, zero, zero)
             state = agent.init(weights, hyper, jax.random.fold_in(key, _INIT))
             moments = self.normalizer.init() if weights is None else weights["moments"]
             stacks = FrameStack.empty(spec.frames(envs), spec.stack)
@@ -98,6 +102,7 @@ class TrainingLoop:
             if self.options.reset_every:
                 jax.eval_shape(lambda: reset(agent, state, self.options.reset_layers, hyper, key))
             metrics = {name: jnp.zeros((), jnp.float32) for name in report.vital | report.metrics}
+            logs_values = self.diagnostics and choice.value is not None
             return LoopState(
                 agent=state,
                 sampler=learner.sampler,
@@ -110,6 +115,8 @@ class TrainingLoop:
                 stacks=stacks,
                 episodes=Running.zeros(envs),
                 reward_range=jnp.zeros((envs, 2), jnp.float32),
+                reward_sums=rewards if self.normalizer.scales_rewards else None,
+                first_values=FirstValues.zeros(envs) if logs_values else None,
                 metrics=metrics,
                 metrics_excess=metrics,
                 failed_at=dict.fromkeys(("action", *report.vital), zero + NEVER),
@@ -130,29 +137,36 @@ class TrainingLoop:
             state = self.reset(state)  # only now, so that the last step's evaluation saw it trained
             handle, stacks, timestep, score = observe(envs, handle, state.stacks)
             acted_on = by_seed(~handle.done, self.seeds)
-            moments = jax.vmap(self.normalizer.updated)(
-                state.moments, timestep.observation, acted_on
-            )
-            state, action, extras = self.act(state._replace(stacks=stacks, moments=moments))
+            state, choice = self.act(self.noted(state._replace(stacks=stacks), timestep, acted_on))
+            action, extras = choice.action, choice.extras
             # `send` returns at once. The barrier puts learning after it, so that the two overlap.
             handle, agent = lax.optimization_barrier((send(envs, handle, action), state.agent))
             frame, reward, terminated, _, first = timestep
             ring = state.ring
-            add = jax.vmap(Ring.add, (_ring_axes(ring), 0), _ring_axes(ring))
+            add = jax.vmap(Ring.add, (ring_axes(ring), 0), ring_axes(ring))
             ring = add(ring, Row(frame, stacks.age, reward, terminated, action, extras))
             episodes, ended = state.episodes.advance(score, first)
             record = jax.tree.map(lambda all, new: all.at[index].set(new), record, ended)
-            sampler = jax.vmap(self.agent.sampler.stored, (0, _ring_axes(ring)))(
-                state.sampler, ring
-            )
-            state = state._replace(reward_range=widened(state.reward_range, reward))
+            sampler = jax.vmap(self.agent.sampler.stored, (0, ring_axes(ring)))(state.sampler, ring)
+            state = self._with_first_values(state, timestep, choice.value)
             state = state._replace(agent=agent, sampler=sampler, ring=ring, episodes=episodes)
             return (self.learn(state), handle), record
 
         record = Episodes.zeros(self.longest_chunk, self.seeds, self.task.num_envs)
         return lax.fori_loop(0, length, step, (carry, record))
 
-    def act(self, state: LoopState) -> tuple[LoopState, Array, Any]:
+    def noted(self, state: LoopState, timestep: TimeStep, acted_on: Array) -> LoopState:
+        """With a step added to the statistics of observations and rewards."""
+        moments = jax.vmap(self.normalizer.updated)(state.moments, timestep.observation, acted_on)
+        sums, (_, reward, terminated, *_) = state.reward_sums, timestep
+        if sums is not None:
+            moments["returns"], sums = jax.vmap(reward_units.updated)(
+                moments["returns"], sums, reward, terminated, self._gammas(state)
+            )
+        reward_range = widened(state.reward_range, reward)
+        return state._replace(moments=moments, reward_sums=sums, reward_range=reward_range)
+
+    def act(self, state: LoopState) -> tuple[LoopState, Choice]:
         """Choose every env's action for the frames in `state.stacks`."""
         row = state.ring.count
 
@@ -160,7 +174,7 @@ class TrainingLoop:
             params: Any, carry: Any, traced: Any, key: Any, moments: Any, stacks: Any
         ) -> Any:
             observed = Observed(self.normalizer(moments, stacks.frames), stacks.age == 0, carry)
-            hyper = self._hyper(traced, row, state.rounds)
+            hyper = self.hyper(traced, row, state.rounds)
             return self.agent.act(params, observed, hyper, _key(key, _ACT, row))
 
         choice = jax.vmap(one_seed)(
@@ -170,14 +184,14 @@ class TrainingLoop:
             carry=state.carry if choice.carry is None else choice.carry,
             failed_at=self._flag(state.failed_at, {"action": choice.action}, row),
         )
-        return state, jnp.nan_to_num(choice.action), choice.extras
+        return state, choice._replace(action=jnp.nan_to_num(choice.action))
 
     def learn(self, state: LoopState) -> LoopState:
         """Run the rounds that the newest row has made due, which may be none."""
         ring, (start, rate, _) = state.ring, self.agent.sampler.cadence
         credit = state.credit + jnp.where(ring.count > start, rate.numerator, 0)
         due, credit = jnp.divmod(credit, rate.denominator)
-        all_seeds = jax.vmap(self._round, (0, 0, 0, 0, _ring_axes(ring), None))
+        all_seeds = jax.vmap(self._round, (0, 0, 0, 0, ring_axes(ring), None))
 
         def one_round(round: Array, carried: tuple) -> tuple:
             before, totals, excess, failed_at = carried
@@ -206,7 +220,7 @@ class TrainingLoop:
         )
 
         def one_seed(agent: State, traced: Any, key: Array, sound: Array) -> State:
-            hyper, layers = self._hyper(traced, rows, state.rounds), self.options.reset_layers
+            hyper, layers = self.hyper(traced, rows, state.rounds), self.options.reset_layers
             fresh = reset(self.agent, agent, layers, hyper, _key(key, _RESET, now))
             return _with_weights_kept(sound, fresh, agent)
 
@@ -225,13 +239,33 @@ class TrainingLoop:
         self, learner: Learner, traced: Any, key: Array, moments: Any, ring: Ring, round: Array
     ) -> tuple[Learner, Report]:
         """Of one seed. Options that follow a schedule are logged."""
-        hyper, key = self._hyper(traced, ring.count, round), _key(key, _LEARN, round)
-        ring = replace(ring, view=Partial(self.normalizer, moments))
+        hyper, key = self.hyper(traced, ring.count, round), _key(key, _LEARN, round)
+        ring, unit = self.normalizer.view(moments, ring), self.normalizer.reward_unit(moments)
         learner, report = rounds.learn(self.agent, learner, ring, hyper, key)
         scheduled = {name: jnp.float32(hyper.values[name]) for name in self.options.schedules()}
-        return learner, report.join(Report(metrics=scheduled))
+        vital, metrics, *_ = report.join(Report(metrics=scheduled))
+        metrics = reward_units.reported(metrics, unit, ("value", "temperature")) | scheduled
+        if self.diagnostics:
+            own = reward_units.reported(report.diagnostics, unit, ("largest_value", "td_error"))
+            metrics = {name: x for name, x in own.items() if name not in vital} | metrics
+        return learner, Report(vital, metrics)
 
-    def _hyper(self, traced: dict[str, Array], rows: Array, round: Array) -> Hyper:
+    def _with_first_values(self, state: LoopState, timestep: TimeStep, value: Any) -> LoopState:
+        if state.first_values is None:
+            return state
+        value = jax.vmap(lambda x, moments: x * self.normalizer.reward_unit(moments))(
+            value, state.moments
+        )
+        advance, gammas = jax.vmap(FirstValues.advance), self._gammas(state)
+        return state._replace(first_values=advance(state.first_values, timestep, value, gammas))
+
+    def _gammas(self, state: LoopState) -> Array:
+        def one_seed(traced: Any) -> Any:
+            return self.hyper(traced, state.ring.count, state.rounds).gamma
+
+        return jax.vmap(one_seed, axis_size=self.seeds)(state.traced)
+
+    def hyper(self, traced: dict[str, Array], rows: Array, round: Array) -> Hyper:
         return self.options.hyper(self.task, self._step(rows), round, traced)
 
     def _step(self, rows: Array) -> Array:
@@ -272,7 +306,7 @@ def _key(key: Array, purpose: int, counter: Array) -> Array:
     return jax.random.fold_in(jax.random.fold_in(key, purpose), counter)
 
 
-def _ring_axes(ring: Ring) -> Ring:
+def ring_axes(ring: Ring) -> Ring:
     """For `vmap`: each seed has its own rows, and all share the count."""
     axes: Any = {"rows": 0, "count": None}
     return replace(ring, **axes)

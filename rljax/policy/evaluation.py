@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Sequence, Sized
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import jax
@@ -97,38 +97,54 @@ class Evaluator:
         num_envs = size // len(seeds) if size else min(num_envs or own, episodes)
         factory.check_size(len(seeds) * num_envs)
         self._open = partial(factory.open, env_seeds(seeds, num_envs, EVALUATION, seed), max_steps)
+        self._sampling_seeds = env_seeds(seeds, 1, SAMPLING, seed)
         self._make_loop = partial(
             EvaluationLoop,
             actor,
             np.reshape(gamma, (-1, 1)).astype(np.float32),
             seeds=len(seeds),
             episodes=episodes,
-            sampling_seeds=None if greedy else env_seeds(seeds, 1, SAMPLING, seed),
+            sampling_seeds=None if greedy else self._sampling_seeds,
         )
         self._max_steps, self._stack = max_steps, ExitStack()
-        self._program: Compiled | None = None
+        self._programs: dict[Actor, Compiled] = {}
         self.pace, self.compile_seconds = Pace(), 0.0
 
     @cached_property
     def _loop(self) -> EvaluationLoop:
         return self._make_loop(self._stack.enter_context(closing(self._open())))
 
+    @cached_property
+    def _random_loop(self) -> EvaluationLoop:
+        actor = Actor.random(self._loop.envs.spec)
+        return replace(self._loop, actor=actor, sampling_seeds=self._sampling_seeds)
+
     def __call__(
         self, weights: ArrayTree, interruptions: Sized = (), step: int = 0
     ) -> Evaluation | None:
         """Play fresh episodes. Gives up, and returns None, once there are `interruptions`."""
-        envs = self._loop.envs
-        state = self._loop.init(envs.reset(step))
-        if self._program is None:
+        return self._play(self._loop, weights, interruptions, step)
+
+    def at_random(self, interruptions: Sized = (), step: int = 0) -> Evaluation | None:
+        """The same, with random actions."""
+        return self._play(self._random_loop, (), interruptions, step)
+
+    def _play(
+        self, loop: EvaluationLoop, weights: ArrayTree, interruptions: Sized, step: int
+    ) -> Evaluation | None:
+        envs = loop.envs
+        state = loop.init(envs.reset(step))
+        if loop.actor not in self._programs:
             started = time.perf_counter()
-            self._program = compile_program(self._loop.run, state, weights, np.int32(0)).result()
-            self.compile_seconds = time.perf_counter() - started
+            program = compile_program(loop.run, state, weights, np.int32(0))
+            self._programs[loop.actor] = program.result()
+            self.compile_seconds += time.perf_counter() - started
         weights, finished = jax.device_put(weights), False
         while not finished:
             if interruptions:
                 return None
             with self.pace.chunk(2**20) as length:
-                state, done = self._program(state, weights, np.int32(length))
+                state, done = self._programs[loop.actor](state, weights, np.int32(length))
                 finished = bool(done)
             envs.raise_error(state.handle)
         (returns, lengths), discounted = jax.tree.map(np.array, state.results)

@@ -49,6 +49,7 @@ class Ring:
         frame_shapes: The shape of each leaf of a frame.
         stack: The number of successive frames in an observation.
         view: What `observation` passes stacks through, such as a normaliser.
+        reward_unit: What `at` divides rewards by.
     """
 
     rows: Row
@@ -56,6 +57,7 @@ class Ring:
     frame_shapes: tuple[tuple[int, ...], ...] = field(metadata={"static": True})
     stack: int = field(metadata={"static": True})
     view: Partial | None = None
+    reward_unit: Array | None = None
 
     @classmethod
     def empty(cls, example: Row, capacity: int, stack: int = 1) -> Self:
@@ -117,7 +119,8 @@ class Ring:
         frame = jax.tree.unflatten(
             structure, [x.reshape(row.age.shape + shape) for x, shape in pairs]
         )
-        return row._replace(frame=frame)
+        reward = row.reward if self.reward_unit is None else row.reward / self.reward_unit
+        return row._replace(frame=frame, reward=reward)
 
     def observation(self, time: Array, env: Array) -> ArrayTree:
         """The stacks that the actor saw, `[batch, stack, *frame]`, at a batch of indices.

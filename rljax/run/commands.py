@@ -86,7 +86,7 @@ def train(
         raise UsageError("checkpoint_every has no effect without a folder. Pass out.")
     with identified(parts_of(config)) as identity:
         factory = EnvFactory(config.run)
-        config = config.fitted_to(factory, given)
+        config = Config.for_env(agent, given, factory)
         folder, display = None if out is None else RunFolder(out), Display(config, progress)
         planned_runs = [PlannedRun(config, config.as_dict(), folder, identity)]
         return launch(planned_runs, factory, display, started, callbacks, creates=folder)
@@ -151,15 +151,17 @@ def resume_with(
         if not checkpoint and folder.summary.exists():
             raise UsageError(f"The checkpoints of {folder.path} are gone, so it cannot go on.")
         config = Config.resolve(request.agent, request.given)
-        stored = request.stored | {name: getattr(config.run, name) for name in CHANGEABLE}
         identity = request.identity(stack.enter_context(identified(parts_of(config))))
-        _check_same_parts(folder, config.as_dict(), stored, identity, same_code)
+        _check_same_parts(folder, config.as_dict(), request.stored, identity, same_code)
         if checkpoint:
-            check_unchanged(str(folder.config), stored, checkpoint.record["config"])
+            check_unchanged(
+                str(folder.config), _asked(request, config), checkpoint.record["config"]
+            )
             if not same_code:
                 identity.check(folder, config)
         factory = EnvFactory(config.run)
-        config = config.fitted_to(factory, request.given)
+        config = Config.for_env(request.agent, request.given, factory)
+        stored = _asked(request, config)
         planned, display = PlannedRun(config, stored, folder, identity), Display(config, progress)
         if checkpoint:
             check_same_spaces(factory.spec, spec_from_data(checkpoint.record["spec"]))
@@ -167,6 +169,12 @@ def resume_with(
             if status(summary, stored) in DONE or len(summary["failures"]) == config.run.num_seeds:
                 return _as_it_stands(planned, folder, factory, checkpoint, display)
         return launch([planned], factory, display, started, callbacks, checkpoint)
+
+
+def _asked(request: Request, config: Config) -> dict[str, Any]:
+    """The stored config, with the changes that the request makes."""
+    changed = (name for name in CHANGEABLE if name in request.given)
+    return request.stored | {name: getattr(config.run, name) for name in changed}
 
 
 def _as_it_stands(
@@ -197,9 +205,10 @@ def _as_it_stands(
 
 def train_together(requests: Sequence[Request]) -> None:
     """Begin runs that differ only in seeds and traced options, in one program."""
-    started, configs = time.perf_counter(), [Config.resolve(x.agent, x.given) for x in requests]
-    with identified(parts_of(configs[0])) as identity, ExitStack() as stack:
-        factory = EnvFactory(configs[0].run)
+    started, first = time.perf_counter(), Config.resolve(requests[0].agent, requests[0].given)
+    with identified(parts_of(first)) as identity, ExitStack() as stack:
+        factory = EnvFactory(first.run)
+        configs = [Config.for_env(x.agent, x.given, factory) for x in requests]
         planned_runs = [
             PlannedRun(config, request.stored, request.folder, request.identity(identity))
             for config, request in zip(configs, requests, strict=True)

@@ -26,8 +26,13 @@ class Divergence:
         # Values that were learned elsewhere take a while to fit these rewards.
         self.inherited = record.get("inherited_values") or [None if task.warm else 0] * len(agents)
 
-    def judge(self, rows: Sequence[dict[str, Any]], reward_ranges: np.ndarray) -> None:
-        """`reward_ranges` are `[seed, 2]`: the lowest and highest yet, and 0 between them."""
+    def judge(
+        self, rows: Sequence[dict[str, Any]], reward_ranges: np.ndarray, units: np.ndarray
+    ) -> None:
+        """`reward_ranges` are `[seed, 2]`: the lowest and highest yet, and 0 between them.
+
+        An agent's noise and bonuses are in its own `units`, `[seed]`.
+        """
         for index, (agent, row) in enumerate(zip(self._agents, rows, strict=True)):
             if (value := row.get("value")) is None:
                 continue
@@ -37,8 +42,11 @@ class Divergence:
             horizon = 1 / (1 - gamma) if gamma < 1 else row["step"]
             low, high = (horizon * float(reward) for reward in reward_ranges[index])
             built_in = type(agent) in AGENTS.values() and not (agent.loss or agent.transforms)
-            margin = (_MARGIN if built_in else _MARGIN_OF_OWN_LOSS) * (high - low + 2 * _NOISE)
-            margin += agent.unearned_value(self._task, horizon, row) + 2 * self.inherited[index]
+            unit, margin = float(units[index]) or 1, _MARGIN if built_in else _MARGIN_OF_OWN_LOSS
+            margin *= high - low + 2 * _NOISE * unit
+            own = row | {"temperature": (row.get("temperature") or 0) / unit}
+            margin += unit * agent.unearned_value(self._task, horizon, own)
+            margin += 2 * self.inherited[index]
             self._found.pop(index, None)
             if not low - margin <= value <= high + margin:
                 about = {name: row[name] for name in ("seed", "step", "value")}

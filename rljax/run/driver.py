@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 
-from rljax.policy.evaluation import Evaluator
+from rljax.policy.evaluation import Evaluation, Evaluator
 from rljax.run.best import Best
 from rljax.run.divergence import Divergence
 from rljax.run.logs.clock import Clock
@@ -14,6 +14,7 @@ from rljax.run.logs.metrics import Episode, EpisodeLog, mean
 from rljax.run.logs.recorder import Recorder
 from rljax.run.program import Program
 from rljax.run.progress import Callback, Progress
+from rljax.run.verdict import beats_random, signs
 from rljax.storage import snapshot
 from rljax.storage.checkpoints import Checkpoint
 from rljax.storage.provenance import provenance
@@ -52,6 +53,8 @@ class Driver:
         self._logged_rows, self._logged_rounds = record.get("logged", (0, 0))
         self._clock = Clock(started, record)
         self._evaluation: list[dict[str, float]] = before.get("evaluation", [])  # of these weights
+        self._played: Evaluation | None = None  # the episodes of the latest evaluation
+        self._random_play: list[dict[str, Any]] = before.get("random_play", [])
         self._provenance = [*before.get("provenance", []), provenance(program.steps)]
         self._episodes: list[Episode] = []  # that callbacks have not seen
         self.best = Best([None] * seeds, [None] * seeds)
@@ -123,6 +126,7 @@ class Driver:
             "best_steps": self.best.steps[seeds],
             "failures": [failure._asdict() for failure in failures],
             "diverged": self._divergence.of(seeds),
+            "random_play": self._random_play[seeds],
             "provenance": self._provenance,
         }
         if "gamma" in (agent := program.agents[0]).schedules():
@@ -132,7 +136,7 @@ class Driver:
     def _advance(self, most: int, interruptions: Sized) -> None:
         program = self.program
         with self._clock.timing("training"):
-            ended, self._evaluation = program.advance(most), []
+            ended, self._evaluation, self._random_play = program.advance(most), [], []
             self._log.add(ended)
         for seeds, recorder in self.runs if self._describes else ():
             episodes = program.described(ended, seeds)
@@ -147,12 +151,13 @@ class Driver:
         """Log a row, unless its evaluation is interrupted. Returns whether the run stops early."""
         program, every = self.program, self.run.eval_every
         last = program.rows == program.loop.task.total_rows
-        if (last or (every and self._reached(every))) and not self._evaluate(interruptions):
+        due = last or (every and self._reached(every))
+        if due and not self._evaluate(interruptions):
             return False
         rows = self._rows()
         scores = [row.get("eval_return") for row in rows] if every else self._log.scores()
         self.best.offer(program.steps, scores, program.weights)
-        self._divergence.judge(rows, program.reward_ranges())
+        self._divergence.judge(rows, program.reward_ranges(), program.reward_units())
         progress = Progress(program.steps, self._episodes, rows, list(scores), program.state)
         self._episodes, self._scores = [], scores
         try:
@@ -166,6 +171,8 @@ class Driver:
         finally:
             for seeds, recorder in self.runs:
                 recorder.add("metrics", rows[seeds])
+        if last:
+            self._compare_with_random(interruptions)
         self._stopped_by_callback = stops and progress.stopped and not last
         return stops and not last
 
@@ -177,13 +184,32 @@ class Driver:
             program.envs.close()
         with self._clock.timing("evaluation"):
             evaluation = self.evaluator(program.weights(), interruptions, program.steps)
-        self._evaluation = evaluation.per_seed() if evaluation else []
+        self._evaluation, self._played = evaluation.per_seed() if evaluation else [], evaluation
         return evaluation is not None
+
+    def _compare_with_random(self, interruptions: Sized) -> None:
+        program, played = self.program, self._played
+        if not (self.run.diagnostics and self.evaluator and played):
+            return
+        with self._clock.timing("evaluation"):
+            at_random = self.evaluator.at_random(interruptions, program.steps)
+        if at_random is None:
+            return
+        rewards = program.reward_ranges().tolist()
+        for seeds, recorder in self.runs:
+            for index in range(seeds.start, seeds.stop):
+                seed, returns = program.seeds[index], at_random.returns[index]
+                entry = {"seed": seed, "return": float(returns.mean()), "signs": []}
+                if not beats_random(played.returns[index], returns):
+                    rows = [row for row in recorder.rows["metrics"] if row["seed"] == seed]
+                    entry["signs"] = signs(program.agents[index], rows, rewards[index])
+                self._random_play.append(entry)
 
     def _rows(self) -> list[dict[str, Any]]:
         program = self.program
         sums, rounds = program.take_metrics(), program.rounds - self._logged_rounds
         self._logged_rows, self._logged_rounds = program.rows, program.rounds
+        diagnostics = program.take_diagnostics()
         shared = {
             "updates": program.updates,
             "seconds": self._clock.seconds,
@@ -193,6 +219,7 @@ class Driver:
             {"step": program.steps, "seed": program.seeds[index]}
             | shared
             | episodes
+            | diagnostics[index]
             | {name: mean(total[index], rounds) for name, total in sums.items()}
             | (self._evaluation[index] if self._evaluation else {})
             for index, episodes in enumerate(self._log.take())

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from rljax.agents import AGENTS
@@ -28,13 +27,12 @@ from rljax.envs.interface import NO_LIMIT
 from rljax.envs.spec import describe
 from rljax.errors import UsageError
 from rljax.files import user_path
-from rljax.learning.families.policy_network import softmax_of
+from rljax.learning.architecture import observation_kind
 from rljax.loop import Actor, EvaluationLoop, compile_program
 from rljax.loop.env_seeds import EVALUATION, env_seeds
 from rljax.loop.pacing import Pace
 from rljax.policy.pictures import draw_moment
 from rljax.policy.video import Moment, play, write_video
-from rljax.replay import legal_actions
 
 _EPISODES, _SECONDS = 100, 2.0  # the random run stops at the first of these
 _VIDEO_STEPS, _VIDEO_SECONDS = 1_000, 20.0
@@ -109,12 +107,14 @@ def _facts(factory: EnvFactory) -> dict[str, str]:
         about += f"{', of which the agent has' if actions.kept else ':' * bool(kept)} {listed}"
     limit = backend.time_limit
     classes = [f"{kind.__module__}.{kind.__qualname__}" for kind in backend.layers]
+    family, pool_id = preset_keys(factory.options)
     return {
         "env": spec.name,
-        "made by": classes[-1] if classes else f"envpool's {preset_keys(factory.options)[1]}",
+        "made by": classes[-1] if classes else f"envpool's {pool_id}",
         "wrappers": ", ".join(kind.__name__ for kind in backend.layers[:-1]) or "none",
         "back end": "; ".join([backend.name, *factory.notes()]),
         "observations": describe(spec.raw),
+        "presets for": "atari" if family == "atari" else observation_kind(spec).replace("_", " "),
         "the agent sees": describe(spec.frame) + f", {spec.stack} stacked" * (spec.stack > 1),
         "actions": about.strip(),
         "time limit": f"{limit.steps:,} steps, from {limit.origin}" if limit else "none declared",
@@ -136,22 +136,9 @@ def _mask_fact(factory: EnvFactory) -> str:
 
 def _fits(agent: str, given: dict[str, Any], spec: EnvSpec) -> bool:
     with suppress(UsageError):
-        config = Config.resolve(agent, given)
+        config = Config.resolve(agent, given, spec)
         return bool(config.agent.build(config.task(spec)))
     return False
-
-
-def _random_actor(spec: EnvSpec) -> Actor:
-    def act(weights: Any, memory: Any, stacks: Any, first: Any, key: Any) -> tuple:
-        actions = spec.actions
-        if isinstance(actions, ContinuousActions):
-            action = jax.random.uniform(key, (len(first), actions.size), jnp.float32, -1, 1)
-        else:
-            logits = jnp.zeros((len(first), actions.count))
-            action = softmax_of(actions, logits, legal_actions(stacks)).sample(key)
-        return action, jnp.zeros(len(first)), memory
-
-    return Actor(0, act, stochastic=True)
 
 
 def _seeds(factory: EnvFactory) -> list[int]:
@@ -161,7 +148,7 @@ def _seeds(factory: EnvFactory) -> list[int]:
 def _random_run(factory: EnvFactory) -> tuple[np.ndarray, np.ndarray, float]:
     """The returns and lengths of the episodes that ended, and the steps per second."""
     with closing(factory.open(_seeds(factory), NO_LIMIT)) as envs:
-        loop = EvaluationLoop(_random_actor(factory.spec), 1.0, envs, 1, _EPISODES, [0])
+        loop = EvaluationLoop(Actor.random(factory.spec), 1.0, envs, 1, _EPISODES, [0])
         state, pace, finished = loop.init(envs.reset()), Pace(), False
         program = compile_program(loop.run, state, (), np.int32(0)).result()
         state, _ = jax.block_until_ready(program(state, (), np.int32(1)))  # envs start up here
@@ -194,7 +181,7 @@ def _draw(factory: EnvFactory, folder: Path) -> list[Path]:
                 return
 
     with closing(factory.open(_seeds(factory), _VIDEO_STEPS, render=True)) as envs:
-        moments = noted(play(envs, _random_actor(factory.spec), (), sampling_seed=0))
+        moments = noted(play(envs, Actor.random(factory.spec), (), sampling_seed=0))
         filmed = write_video(video, moments)
     draw_moment(picture, factory.spec, early[0])
     return [picture, video][: 1 + filmed]

@@ -30,7 +30,7 @@ from rljax.run.warm_start import warm_weights
 from rljax.storage.checkpoints import Checkpoint
 from rljax.storage.folder import RunFolder
 from rljax.storage.identity import Identity
-from rljax.storage.status import divergences
+from rljax.storage.status import divergences, unlearned
 
 
 class PlannedRun(NamedTuple):
@@ -126,7 +126,7 @@ def launch(
 
 
 def report_failures(run: Run) -> None:
-    """Raise if every seed's numbers stopped being finite. Warn of fewer, and of divergence."""
+    """Raise if every seed's numbers stopped being finite. Warn of fewer, and of the rest."""
     if failures := [Failure(**failure) for failure in run.summary["failures"]]:
         message = f"Training failed for {'; '.join(map(str, failures))}."
         if len(failures) == len(run.summary["seeds"]):
@@ -136,6 +136,10 @@ def report_failures(run: Run) -> None:
         warnings.warn(message, ResultWarning, stacklevel=4)
     for seed, doubt in divergences(run.summary):
         warnings.warn(f"Seed {seed} {doubt}.", ResultWarning, stacklevel=4)
+    if behind := unlearned(run.summary):
+        (seed, doubt), others = behind[0], ", ".join(str(seed) for seed, _ in behind[1:])
+        also = f" Other seeds that did not beat it: {others}." if others else ""
+        warnings.warn(f"Seed {seed} {doubt}{also}", ResultWarning, stacklevel=4)
 
 
 def _first_weights(configs: Sequence[Config], program: Program) -> Any:

@@ -14,8 +14,9 @@ from rljax.envs import EnvFactory
 from rljax.loop import NEVER, Episodes, LoopState, TrainingLoop, compile_program, kind_for
 from rljax.loop.env_seeds import TRAINING, env_seeds
 from rljax.loop.pacing import Pace
+from rljax.loop.probing import probe
 from rljax.memory import check_fits, tree_bytes
-from rljax.run.logs.metrics import Episode
+from rljax.run.logs.metrics import Episode, mean
 from rljax.storage import snapshot
 from rljax.storage.checkpoints import Checkpoint
 
@@ -39,7 +40,8 @@ def loop_and_inputs(configs: Sequence[Config], factory: EnvFactory) -> tuple[Tra
     first.agent.check(task)
     values = [agent.traced_values() for agent, run in configs for _ in run.seeds]
     traced = {name: np.array([own[name] for own in values], np.float32) for name in values[0]}
-    return TrainingLoop(first.agent, task, len(seeds)), (np.array(seeds, np.uint32), traced)
+    loop = TrainingLoop(first.agent, task, len(seeds), first.run.diagnostics)
+    return loop, (np.array(seeds, np.uint32), traced)
 
 
 class Program:
@@ -86,8 +88,12 @@ class Program:
         init = compile_program(self._init, *self._inputs, weights, kind="once")
         kind = kind_for(self.shapes.agent.weights)
         program = compile_program(run, carry, np.int32(0), kind=kind, donate=True)
+        probing = self.run.diagnostics and compile_program(
+            partial(probe, self.loop), self.shapes, kind="once"
+        )
         meanwhile()
         self.compiled, first_state = program.result(), init.result()
+        self._probe = probing.result() if probing else None
         self.compile_seconds = time.perf_counter() - started
         if analysis := self.compiled.memory_analysis():
             check_fits(self._needs | {"the batch size": analysis.temp_size_in_bytes})
@@ -143,6 +149,23 @@ class Program:
         zeros, excess = (jax.tree.map(np.zeros_like, sums) for _ in range(2))
         self.state = self.state._replace(metrics=zeros, metrics_excess=excess)
         return sums
+
+    def take_diagnostics(self) -> list[dict[str, float | None]]:
+        """Each seed's as they are now, and its first values since the last call."""
+        found = jax.device_get(self._probe(self.state)) if self._probe else {}
+        rows = [{name: mean(x[i], 1) for name, x in found.items()} for i in range(len(self.seeds))]
+        if first := self.state.first_values:
+            ended = np.asarray(first.ended)
+            for row, (values, returns, count) in zip(rows, ended.sum(1), strict=True):
+                row |= {"first_value": mean(values, count), "first_return": mean(returns, count)}
+            first = first._replace(ended=np.zeros_like(ended))
+            self.state = self.state._replace(first_values=first)
+        return rows
+
+    def reward_units(self) -> np.ndarray:
+        """What one of each seed's units is in the env's rewards."""
+        moments = jax.device_get(self.state.moments)
+        return np.broadcast_to(self.loop.normalizer.reward_unit(moments), len(self.seeds))
 
     def reward_ranges(self) -> np.ndarray:
         """`[seed, 2]`: the lowest and the highest that each has learned from."""

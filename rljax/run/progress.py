@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rljax.errors import UsageError
+from rljax.learning import diagnostics
 from rljax.loop import LoopState
 from rljax.run.logs.metrics import Episode
 
@@ -49,7 +50,8 @@ class Progress:
             **values: By a name that is not yet logged, one number, or one for each seed.
         """
         for name, value in values.items():
-            if name in self.metrics[0] or name.startswith("eval_"):
+            is_taken = name in self.metrics[0] and name not in diagnostics.NAMES
+            if is_taken or name.startswith("eval_"):
                 raise UsageError(f"A metric called {name} is already logged. Rename yours.")
             numbers = np.asarray(value)
             if numbers.dtype.kind not in "biuf" or numbers.shape not in ((), (len(self.metrics),)):

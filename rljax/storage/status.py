@@ -35,8 +35,23 @@ def divergences(summary: Mapping[str, Any]) -> list[tuple[int, str]]:
     ]
 
 
+def unlearned(summary: Mapping[str, Any]) -> list[tuple[int, str]]:
+    """Likewise, for the seeds that did not clearly beat random play."""
+    return [
+        (
+            x["seed"],
+            f"ended no better than random play, as far as its evaluation can tell: {score:.3g} "
+            f"against {x['return']:.3g}. What the logs show: {'. Also: '.join(x['signs'])}",
+        )
+        for x, score in zip(
+            summary.get("random_play", ()), summary.get("eval_returns", ()), strict=False
+        )
+        if x["signs"]
+    ]
+
+
 def doubts(summary: Mapping[str, Any]) -> list[tuple[int, str]]:
-    """Those, and the other reasons why a seed's score may not mean what it seems to."""
+    """Divergences, and the other reasons why a seed's score may not mean what it seems to."""
     found = divergences(summary)
     for seed, evaluation in zip(
         summary.get("seeds", ()), summary.get("evaluation", ()), strict=False

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from rljax.agents import AGENTS
+from rljax.agents import AGENTS, AgentOptions
 from rljax.config.config_file import ARGUMENTS
 from rljax.config.resolving import Config
 from rljax.envs import EnvFactory, EnvOptions
@@ -43,7 +43,12 @@ class Checker:
         return self._identities[key]
 
     def checked(
-        self, config: Config, given: Mapping[str, Any], after: str | None, begun: bool
+        self,
+        config: Config,
+        agent: AgentOptions | str,
+        given: Mapping[str, Any],
+        after: str | None,
+        begun: bool,
     ) -> tuple[Config, str, int]:
         """The final config, what names its program, and about how many bytes it needs.
 
@@ -58,7 +63,7 @@ class Checker:
             with identified(parts_of(config)):
                 self._factories[env] = EnvFactory(run)
         factory = self._factories[env]
-        config = config.fitted_to(factory, given)
+        config = Config.for_env(agent, given, factory)
         program = self._program(config, factory, env)
         factory.check_size(run.num_seeds * config.run.num_envs)
         if program not in self._built:

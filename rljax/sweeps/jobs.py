@@ -10,7 +10,7 @@ from rljax.errors import ResultWarning, TrainingError, UsageError
 from rljax.memory import TooLarge
 from rljax.run.commands import Request, resume_with, train_together
 from rljax.storage.folder import RunFolder
-from rljax.storage.status import DONE, doubts, status
+from rljax.storage.status import DONE, doubts, status, unlearned
 from rljax.storage.trial_errors import ERROR, note_error, noted_error
 from rljax.sweeps.trials import Trial
 
@@ -58,7 +58,7 @@ def remarks(trial: Trial) -> list[str]:
     """What `train` would have warned of, in the trial's last turn and about its result."""
     path, summary = trial.path / _WARNINGS, _summary(trial.path)
     noted = path.read_text("utf-8").splitlines() if path.exists() else []
-    doubted = doubts(summary) if is_finished(trial) else []
+    doubted = doubts(summary) + unlearned(summary) if is_finished(trial) else []
     return noted + [f"Seed {seed} {doubt}." for seed, doubt in doubted]
 
 

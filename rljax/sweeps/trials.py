@@ -116,7 +116,7 @@ class Planner:
             given, config = _with_old_defaults(agent, given, stored)
         identity = self._checker.identity(config)
         config, program, size = self._checker.checked(
-            config, given, start.program if start else None, begun
+            config, agent, given, start.program if start else None, begun
         )
         after = start.path if start else None
         return Trial(path, agent, given, config.as_dict(), program, size, identity, after)

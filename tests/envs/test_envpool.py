@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rljax import UsageError
+from rljax.config.resolving import Config
 from rljax.envs import EnvFactory, EnvOptions
 from rljax.loop.env_seeds import TRAINING, env_seeds
 from tests.backends import Glance, drive
@@ -162,13 +163,39 @@ def test_callbacks_are_chosen_where_the_xla_calls_cannot_run(monkeypatch):
         ({"mode": 77}, "Invalid game mode"),
         ({"stack_num": 0}, "frame_stack"),
         ({"batch_size": 1}, "no option 'batch_size'"),
-        ({"task": "nothing"}, "no option 'task'"),
+        ({"task": "nothing"}, "does not run with this task in env_options: ROM file.*not found"),
         ({"noopmax": 2}, "Did you mean noop_max?"),
     ],
 )
 def test_options_that_would_crash_envpool_are_refused(options, message):
     with pytest.raises(UsageError, match=message):
         EnvFactory(EnvOptions(env="Pong-v5", env_options=options))
+
+
+def test_an_option_of_any_type_reaches_the_env():
+    options = {"size": 8, "agent_start_pos": [2, 3], "agent_start_dir": 1}
+    factory = EnvFactory(EnvOptions(env="MiniGrid-Empty-5x5-v0", env_options=options))
+    observation, info = factory.open([0]).simulators._pool.reset()
+    assert (info["agent_pos"].tolist(), observation["direction"].tolist()) == ([[2, 3]], [1])
+
+
+def test_a_value_that_crashes_envpool_ends_only_a_child_process():
+    with pytest.raises(UsageError, match="does not run with this size in env_options"):
+        EnvFactory(EnvOptions(env="MiniGrid-Empty-5x5-v0", env_options={"size": 0}))
+
+
+def test_vizdoom_has_one_discrete_action_and_stores_single_frames():
+    spec = Config.with_factory("dqn", {"env": "D1Basic-v1"})[1].spec
+    assert (spec.actions.count, spec.frame.shape, spec.stack) == (6, (1, 84, 84), 4)
+
+
+def test_action_limit_bounds_only_the_actions_that_envpool_leaves_unbounded():
+    options = {"action_limit": 3}
+    with pytest.raises(UsageError, match="action_limit has no effect"):
+        EnvFactory(EnvOptions(env="Hopper-v4", env_options=options))
+    if "Mjlab-Cartpole-Balance-v0" in envpool.list_all_envs():  # from envpool 1.2.7 on
+        factory = EnvFactory(EnvOptions(env="Mjlab-Cartpole-Balance-v0", env_options=options))
+        assert (factory.spec.actions.low, factory.spec.actions.high) == ((-3,), (3,))
 
 
 def test_a_missing_system_library_is_named_with_its_remedy(monkeypatch, tmp_path):

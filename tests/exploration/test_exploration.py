@@ -1,10 +1,12 @@
+from itertools import groupby
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from rljax.exploration import epsilon_greedy, greedy, ornstein_uhlenbeck, softmax
+from rljax.exploration import epsilon_greedy, epsilon_z_greedy, greedy, ornstein_uhlenbeck, softmax
 
 KEY = jax.random.key(0)
 
@@ -48,3 +50,26 @@ def test_only_legal_actions_are_chosen(choose, expected):
 def test_softmax_splits_a_tie_between_huge_values():
     actions = softmax(KEY, jnp.tile(jnp.array([1e30, 0, 1e30]), (10_000, 1)))
     assert_allclose(np.bincount(actions) / 10_000, [0.5, 0, 0.5], rtol=0.04)
+
+
+def test_held_actions_last_n_steps_one_time_in_n_and_fill_epsilon_of_all_steps():
+    """The best of 1,000 actions is the first, so nearly any other is a random one."""
+    q = -jnp.arange(1_000.0)[None].repeat(200, 0)
+
+    def step(held, key):
+        action, held = epsilon_z_greedy(key, q, 0.3, held, 4)
+        return held, action
+
+    keys = jax.random.split(jax.random.key(0), 300)
+    actions = np.asarray(jax.lax.scan(step, jnp.zeros((200, 2)), keys)[1]).T
+    lengths = np.array([len(list(run)) for env in actions for x, run in groupby(env) if x])
+    assert (actions > 0).mean() == pytest.approx(0.3, abs=0.01)
+    shares = [(lengths >= n).mean() for n in range(1, 6)]
+    assert shares == pytest.approx([1, 1 / 2, 1 / 3, 1 / 4, 0], abs=0.02)
+
+
+def test_a_held_action_is_dropped_once_it_is_illegal():
+    q, held = jnp.float32([[0, 1, 0]] * 2), jnp.float32([[2, 5]] * 2)
+    legal = jnp.array([[True, True, True], [True, True, False]])
+    action, held = epsilon_z_greedy(jax.random.key(0), q, 0.0, held, 9, legal)
+    assert (action.tolist(), held[:, 1].tolist()) == ([2, 1], [4, 0])

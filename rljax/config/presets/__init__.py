@@ -1,7 +1,9 @@
 """Presets are data: one file per agent, with a section per preset.
 
-In a section, `all` applies first, then `vector` unless the env is Atari, then the env's family,
-then its id. A section with `like: AGENT` lies over that agent's preset of the same name.
+In a section, `all` applies first. Then comes `atari`, or for any other env `other`, its kind of
+observation, and that kind with `_continuous` if its actions are. Last come envpool's family and
+the env's id, for which papers have settings. A section with `like: AGENT` lies over that agent's
+preset of the same name.
 """
 
 import inspect
@@ -11,30 +13,38 @@ from typing import Any
 
 from rljax.agents import AGENTS, AgentOptions
 from rljax.config.config_file import read_config
+from rljax.envs import ContinuousActions, EnvSpec
 from rljax.errors import UsageError, did_you_mean
+from rljax.learning.architecture import observation_kind
 
 _FOLDER = Path(__file__).parent
 
 
 def preset_values(
-    kind: type[AgentOptions], preset: str, family: str | None, env: str
+    kind: type[AgentOptions], preset: str, family: str | None, env: str, spec: EnvSpec | None
 ) -> dict[str, Any]:
     """A user's agent has the presets of the built-in one that it extends, if any.
 
-    A default that its own class states wins over them.
+    A default that its own class states wins over them. Without a `spec`, no kind applies.
     """
     values = family_values(family)
+    layers = ["all", *([] if family == "atari" else ["other", *_kinds(spec)]), family, env]
     stated: set[str] = set()
     for ancestor in kind.__mro__:
         if issubclass(ancestor, AgentOptions) and ancestor in AGENTS.values():
-            values |= _section(
-                ancestor, preset, ["all", family != "atari" and "vector", family, env]
-            )
+            values |= _section(ancestor, preset, layers)
             return {name: value for name, value in values.items() if name not in stated}
         stated |= set(inspect.get_annotations(ancestor))
     if preset != "default":
         raise UsageError(f"{kind.label()} has no {preset} preset.")
     return values
+
+
+def _kinds(spec: EnvSpec | None) -> list[str]:
+    if spec is None:
+        return []
+    kind = observation_kind(spec)
+    return [kind, f"{kind}_continuous"] if isinstance(spec.actions, ContinuousActions) else [kind]
 
 
 @cache

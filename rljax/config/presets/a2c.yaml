@@ -7,9 +7,15 @@ default:
       num_minibatches: 1
     gae_lambda: 0.95
     normalize_advantages: true
-  vector:
+  other:
     rollout_steps: 8
     learning_rate: 3e-3
+  vector_continuous:
+    learning_rate: 1e-3
+  grid:
+    learning_rate: 1e-3
+  picture:
+    learning_rate: 7e-4
   atari:
     rollout_steps: 5
     learning_rate: 7e-4

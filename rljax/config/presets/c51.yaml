@@ -1,12 +1,11 @@
 default:
   like: dqn
-  vector:
+  # For rewards as they come. With normalize_rewards, the range follows their unit.
+  other:
     v_min: -200
     v_max: 200
-  toy_text:
+  categories:
     num_atoms: 101
-    v_min: -25
-    v_max: 25
 
 # Bellemare et al. (2017), as DQN Zoo runs it. Outside Atari the range of returns is ours.
 paper:
@@ -16,6 +15,6 @@ paper:
     optimizer_epsilon: 3.125e-4  # 0.01 / 32
     max_grad_norm: 10
     epsilon_end: 0.01
-  vector:
+  other:
     v_min: -100
     v_max: 100

@@ -4,12 +4,6 @@ default:
     twin_critics: false
     policy_delay: 1
     target_noise: 0
-  MountainCarContinuous-v0:
-    noise: ornstein-uhlenbeck
-    noise_sigma: 0.3
-    hidden_sizes: [64, 64]
-    batch_size: 128
-    steps_per_update: 2
 
 # Lillicrap et al. (2016), with its settings for low-dimensional observations, but without batch
 # normalisation. The paper has no random steps; here they fill the first batch.

@@ -4,9 +4,11 @@ default:
     dueling: true
     layer_norm: true
     max_grad_norm: 10
-  vector:
-    total_steps: 100_000
+  other:
+    total_steps: 300_000
     num_envs: 8
+    normalize_observations: floats
+    normalize_rewards: true
     hidden_sizes: [128, 128]
     learning_rate: 1e-3
     anneal_learning_rate: true
@@ -15,17 +17,11 @@ default:
     n_step: 5
     target_update_period: 1
     tau: 0.02
-  # The cart drifts off the track slowly, which a longer horizon and more exploration catch.
-  CartPole-v1:
-    gamma: 0.995
-    n_step: 10
-    epsilon_end: 0.2
-  MountainCar-v0:
-    total_steps: 200_000
-  box2d:
-    total_steps: 300_000
-  # Random actions are costly here, and sums of several rewards would count them.
-  toy_text:
+    epsilon_hold: 100
+  short_vector:
+    total_steps: 100_000
+  # Random actions are often costly here, and sums of several rewards would count them.
+  categories:
     total_steps: 400_000
     num_envs: 32
     hidden_sizes: [64]
@@ -34,6 +30,20 @@ default:
     n_step: 1
     epsilon_end: 0.3
     epsilon_steps: 100_000
+    epsilon_hold: 1
+  grid:
+    hidden_sizes: [128]
+    learning_rate: 5e-4
+    batch_size: 64
+    n_step: 3
+  picture:
+    total_steps: 1_000_000
+    num_envs: 16
+    hidden_sizes: [256]
+    learning_rate: 2.5e-4
+    batch_size: 64
+    steps_per_update: 16
+    epsilon_steps: 40_000
   atari:
     total_steps: 10_000_000
     num_envs: 64
@@ -70,7 +80,7 @@ paper:
     # The paper's 0.01 goes with a loss that is summed over the batch. For a mean it is 0.01 / 32².
     optimizer_epsilon: 9.765625e-6
   # The paper has only Atari. This keeps its algorithm and scales the schedule down.
-  vector:
+  other:
     total_steps: 500_000
     epsilon_steps: 50_000
     target_update_period: 250

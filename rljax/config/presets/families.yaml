@@ -5,6 +5,8 @@ atari:
   action_repeat: 4
   grey: true
   reward_clip: 1
+vizdoom:
+  frame_stack: 4
 toy_text:
   eval_episodes: 100
   eval_max_steps: 1_000  # some have no time limit, and a greedy policy can walk in circles

@@ -3,7 +3,7 @@ default:
   all:
     num_quantiles: 8
     policy_quantiles: 8
-  vector:
+  other:
     batch_size: 64
 
 # Dabney, Ostrovski, Silver and Munos (2018), as DQN Zoo runs it, but with the paper's 32 fractions

@@ -3,34 +3,46 @@ default:
     optimizer_epsilon: 1e-5
     max_grad_norm: 0.5
     anneal_learning_rate: true
-  vector:
-    total_steps: 500_000
+  other:
+    total_steps: 1_000_000
     num_envs: 16
+    normalize_observations: floats
+    normalize_rewards: true
     hidden_sizes: [64, 64]
     activation: tanh
     learning_rate: 2e-3
     rollout_steps: 64
     num_epochs: 4
     num_minibatches: 4
-    normalize_rewards: true
-  Pendulum-v1:
-    total_steps: 200_000
-  box2d:
-    total_steps: 1_000_000
+  short_vector:
+    total_steps: 500_000
+  vector:
     gamma: 0.995
-  toy_text:
-    total_steps: 1_000_000
-    num_envs: 64
-    hidden_sizes: [64]
-    learning_rate: 5e-3
-    entropy_weight: 0.05
-  mujoco:
-    total_steps: 1_000_000
+  vector_continuous:
+    gamma: 0.99
     learning_rate: 5e-4
     rollout_steps: 128
     num_epochs: 10
     num_minibatches: 16
     entropy_weight: 0
+  categories:
+    num_envs: 64
+    hidden_sizes: [64]
+    learning_rate: 5e-3
+    entropy_weight: 0.05
+  grid:
+    hidden_sizes: [128]
+    activation: relu
+    shared_torso: true
+    learning_rate: 1e-3
+  picture:
+    num_envs: 32
+    hidden_sizes: [256]
+    activation: relu
+    shared_torso: true
+    learning_rate: 5e-4
+    num_epochs: 3
+    num_minibatches: 8
   atari:
     total_steps: 10_000_000
     num_envs: 64
@@ -53,7 +65,7 @@ paper:
     anneal_learning_rate: true
     clip_value: true
     normalize_observations: false
-  vector:
+  other:
     total_steps: 1_000_000
     hidden_sizes: [64, 64]
     activation: tanh

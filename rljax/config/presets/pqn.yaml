@@ -1,8 +1,8 @@
 default:
   all:
     max_grad_norm: 10
-  vector:
-    total_steps: 500_000
+  other:
+    total_steps: 1_000_000
     num_envs: 32
     hidden_sizes: [128, 128]
     learning_rate: 1e-3
@@ -14,10 +14,18 @@ default:
     epsilon_steps: 100_000
     huber_delta: 1
     dueling: true
-  box2d:
-    total_steps: 1_000_000
-  toy_text:
-    total_steps: 1_000_000
+    normalize_observations: floats
+    normalize_rewards: true
+    epsilon_hold: 100
+  short_vector:
+    total_steps: 500_000
+  grid:
+    hidden_sizes: [128]
+  picture:
+    hidden_sizes: [256]
+    learning_rate: 2.5e-4
+  categories:
+    epsilon_hold: 1
     hidden_sizes: [64]
     learning_rate: 3e-3
     q_lambda: 0
@@ -42,7 +50,7 @@ paper:
   all:
     optimizer: radam
     max_grad_norm: 10
-  vector:
+  other:
     total_steps: 500_000
     num_envs: 32
     learning_rate: 1e-4

@@ -1,6 +1,6 @@
 default:
   like: dqn
-  vector:
+  other:
     num_quantiles: 16
 
 # Dabney, Rowland, Bellemare and Munos (2018), as DQN Zoo runs it, but with the paper's 200

@@ -4,7 +4,7 @@ default:
     prioritized: true
     priority_alpha: 0.5
     noisy: true
-  vector:
+  other:
     total_steps: 250_000
     num_envs: 16
     batch_size: 64

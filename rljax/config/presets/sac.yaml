@@ -2,9 +2,7 @@ default:
   like: td3
   all:
     n_step: 1  # a longer sum would leave out the entropy of the steps within it
-  box2d:
-    learning_rate: 2e-3
-    tau: 0.02
+    temperature: 0.01
 
 # Haarnoja et al. (2018), Soft Actor-Critic Algorithms and Applications, with the budgets and random
 # steps of the authors' softlearning. Envs that the paper lacks have Hopper's.

@@ -1,21 +1,21 @@
 """From an envpool id and its options to a back end for pools."""
 
 import re
-import subprocess
-import sys
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from rljax.envs.action_names import known_names
 from rljax.envs.env_options import BackendName, EnvOptions
 from rljax.envs.envpool import atari
-from rljax.envs.envpool.pool_options import checked_options
+from rljax.envs.envpool.pool_options import checked_options, refuse_crashes, trial_fault
 from rljax.envs.envpool.pools import PoolHost, XlaPool, xla_calls_work
 from rljax.envs.hosted import Hosted
 from rljax.envs.infos import refuse_missing
@@ -29,6 +29,8 @@ MAX_ATARI_ENVS = 4_096
 _OBEY_LIMITS = "atari", "box2d", "classic_control", "craftax", "minigrid", "mujoco", "toy_text"
 # So many of these step in less time than a second thread takes to wake.
 _CHEAP, _CHEAP_PER_THREAD = ("classic_control", "toy_text"), 16
+# ViZDoom's buttons become one discrete action, and its frames are stacked on the device.
+_NATIVE: dict[str, dict[str, Any]] = {"vizdoom": {"use_combined_action": True, "stack_num": 1}}
 
 
 def _envpool() -> ModuleType:
@@ -56,12 +58,14 @@ def envpool_family(env_id: str) -> str:
 
 def envpool_backend(env_id: str, options: EnvOptions) -> Backend:
     family, (given, limit) = envpool_family(env_id), options.constructor_options()
-    defaults, is_atari = _pool_spec(env_id, {}).config, family == "atari"
-    given = checked_options(env_id, defaults._asdict(), given, is_atari)
-    protocol, native = atari.settings(options) if is_atari else ("", {})
+    defaults, is_atari = _defaults(env_id), family == "atari"
+    given = checked_options(env_id, family, defaults._asdict(), given)
+    action_limit = given.pop("action_limit", None)
+    protocol, native = atari.settings(options) if is_atari else ("", _NATIVE.get(family, {}))
     settings = native | given | ({"max_episode_steps": limit} if limit else {})
+    refuse_crashes(env_id, given, settings)
     pool_spec = _pool_spec(env_id, settings)
-    config, spec = pool_spec.config, _spec(options, pool_spec, is_atari)
+    config, (spec, notes) = pool_spec.config, _spec(options, pool_spec, family, action_limit)
     info_keys = tuple(_info(pool_spec))
     refuse_missing(options.label, options.log_info, info_keys)
     repeat = 1 if is_atari else options.action_repeat
@@ -101,7 +105,7 @@ def envpool_backend(env_id: str, options: EnvOptions) -> Backend:
         origin = "the Atari protocol" if is_atari else "envpool"
         own_limit = TimeLimit(config.max_episode_steps, "max_episode_steps" if limit else origin)
     name: BackendName = "envpool" if in_xla(Use()) else "envpool-callback"
-    backend = Backend(spec, name, make, own_limit, partial(known_names, env_id), info_keys)
+    backend = Backend(spec, name, make, own_limit, partial(known_names, env_id), info_keys, notes)
     if not is_atari:
         return backend
     changed = "".join(f", {name} {value}" for name, value in given.items())
@@ -114,12 +118,22 @@ def _pool(env_id: str, settings: dict[str, Any], seeds: Sequence[int], render: b
     own: dict[str, Any] = {"num_envs": len(seeds), "seed": seeds}
     if "num_threads" in settings:  # envpool's queue has room to stop only one thread per env
         own["num_threads"] = min(settings["num_threads"], len(seeds))
-    if render and _can_render(env_id):
+    # MuJoCo ends a process in which it finds no OpenGL.
+    if render and not trial_fault(env_id, settings | {"render_mode": "rgb_array"}):
         own["render_mode"] = "rgb_array"
     pool = _envpool().make(env_id, "gymnasium", **settings | own)
     with warnings.catch_warnings(action="ignore"):
         _ = pool.observation_space, pool.action_space  # or they would warn at the first step
     return pool
+
+
+def _defaults(env_id: str) -> Any:
+    """The env's config, without making its spec, for which some need a file of the user's."""
+    module, spec_class, own = _envpool().registration.registry.specs[env_id]
+    try:
+        return getattr(import_module(module), spec_class).gen_config(**own)
+    except ImportError as error:  # some families need system libraries of their own
+        raise UsageError(f"{env_id} cannot run here. {error}") from None
 
 
 def _pool_spec(env_id: str, settings: dict[str, Any]) -> Any:
@@ -130,10 +144,8 @@ def _pool_spec(env_id: str, settings: dict[str, Any]) -> Any:
         )
     try:
         pool_spec = _envpool().make_spec(env_id, **settings)
-    except ImportError as error:  # some families need system libraries of their own
-        raise UsageError(f"{env_id} cannot run here. {error}") from None
     except (RuntimeError, ValueError) as error:
-        raise UsageError(f"{env_id} refuses its env_options: {error}.") from None
+        raise UsageError(f"{env_id} refuses its env_options: {str(error).rstrip('.')}.") from None
     if pool_spec.config.max_num_players > 1:
         raise UsageError(f"{env_id} has several players, but rljax trains one agent per env.")
     return pool_spec
@@ -149,26 +161,28 @@ def _info(pool_spec: Any) -> dict[str, np.ndarray]:
     }
 
 
-def _spec(options: EnvOptions, pool_spec: Any, is_atari: bool) -> EnvSpec:
+def _spec(
+    options: EnvOptions, pool_spec: Any, family: str, action_limit: float | None
+) -> tuple[EnvSpec, tuple[str, ...]]:
+    """The spec, and what a run should say of it."""
     with warnings.catch_warnings(action="ignore"):  # about the precision of envpool's own bounds
-        spaces = pool_spec.gymnasium_observation_space, pool_spec.gymnasium_action_space
-    spec = spec_from_spaces(options.label, *spaces, _info(pool_spec), options.mask_keys)
-    if not (is_atari and isinstance(spec.raw, Field)):
-        return spec
+        seen, actions = pool_spec.gymnasium_observation_space, pool_spec.gymnasium_action_space
+    notes: tuple[str, ...] = ()
+    if family == "mujoco" and not actions.is_bounded():
+        limit = action_limit or 1.0
+        actions = Box(-limit, limit, actions.shape)
+        notes = (f"its actions have no bounds, so they keep within action_limit {limit:g}",)
+    elif action_limit:
+        raise UsageError(f"action_limit has no effect on the bounded actions of {options.label}.")
+    spec = spec_from_spaces(options.label, seen, actions, _info(pool_spec), options.mask_keys)
+    return _with_atari_frames(options, spec) if family == "atari" else spec, notes
+
+
+def _with_atari_frames(options: EnvOptions, spec: EnvSpec) -> EnvSpec:
+    assert isinstance(spec.raw, Field)
     channels, *sides = spec.raw.shape
     if options.crop_rows or options.crop_columns:  # laid out as the ALE's own screen
         frame = replace(spec.raw, shape=(*sides, channels))
     else:
         frame = replace(spec.raw, shape=tuple(sides)) if channels == 1 else spec.raw
     return replace(spec, raw=frame, frame=frame)
-
-
-def _can_render(env_id: str) -> bool:
-    """Tried in another process, because MuJoCo ends one in which it finds no OpenGL."""
-    code = (
-        "import envpool, sys;"
-        "pool = envpool.make(sys.argv[1], 'gymnasium', render_mode='rgb_array');"
-        "pool.async_reset(); pool.recv(); pool.render()"
-    )
-    command = [sys.executable, "-P", "-c", code, env_id]
-    return not subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL).returncode

@@ -28,6 +28,7 @@ from rljax.learning.model import Model
 from rljax.learning.optimizer import Optimizer
 from rljax.learning.state import State, Task
 from rljax.networks import Critic, Network
+from rljax.replay import Transition
 from rljax.streams import Purpose, key_for
 
 
@@ -74,6 +75,13 @@ class ActorCritic(Model):
                 for i in order[: self._drawn]
             ]
         return self.online(parts)
+
+    def last_layers(self, params: Any, batch: Transition) -> dict[str, Array]:
+        online = self.online(params)
+        return {
+            "": online.critic.features(batch.observation, batch.action),
+            "actor_": online.actor.features(batch.observation),
+        }
 
     def _draw(self, key: PRNGKey) -> dict[str, Any]:
         seen, action = self.task.spec.observations(1), self.actions.zeros(1)

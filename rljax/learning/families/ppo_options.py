@@ -9,7 +9,7 @@ from rljax.learning.custom.custom_term import Term, by_name
 from rljax.learning.families.curiosity import Curiosity
 from rljax.learning.families.policy_network import PolicyNetwork
 from rljax.learning.families.rollout_options import RolloutOptions
-from rljax.learning.options.agent_options import ALL_PARTS
+from rljax.learning.options.agent_options import ALL_PARTS, Normalized
 from rljax.learning.options.marks import DEFINING, Traced, needs, of_loss, unused
 from rljax.learning.state import Task
 from rljax.networks import GRU, LSTM, MLP
@@ -23,6 +23,7 @@ class PolicyGradientOptions(RolloutOptions):
 
     replaceable = ALL_PARTS
     obeys_masks = True
+    scales_own_rewards = True
     loss_inputs = (*RolloutOptions.loss_inputs, "advantages", "old_log_prob")
 
     gae_lambda: Traced[Proportion] = 0.95
@@ -33,14 +34,16 @@ class PolicyGradientOptions(RolloutOptions):
     """How far an action's probability ratio may leave 1 and still gain. none is A2C's loss."""
     clip_value: Annotated[bool, of_loss(), _UNCLIPPED] = False
     """Clip the value's change by the same amount."""
+    target_kl: Annotated[Traced[Positive | None], DEFINING] = None
+    """Skip the rest of a rollout's updates once a minibatch's KL passes 1.5 times this."""
     entropy_weight: Annotated[Traced[NonNegative], of_loss()] = 0.01
     """Of the policy's entropy in the loss."""
     value_weight: Annotated[Traced[NonNegative], of_loss()] = 0.5
     """Of half the value's squared error in the loss."""
     normalize_advantages: Annotated[bool, of_loss("advantages")] = True
     """Give each rollout's advantages a mean of 0 and a standard deviation of 1."""
-    normalize_observations: bool | None = None
-    """Standardise by a running mean and deviation. none does so only for vectors of floats."""
+    normalize_observations: Normalized = None
+    """Standardise by a running mean and deviation. floats leaves bytes, and none pictures too."""
     normalize_rewards: bool = False
     """Divide rewards by the running root mean square of their discounted sum."""
     shared_torso: bool = False

@@ -18,7 +18,7 @@ from rljax.exploration import epsilon_greedy
 from rljax.hyper import Hyper
 from rljax.learning.agent import Agent, Choice, Observed
 from rljax.learning.bound import Bound
-from rljax.learning.families.q_values import QOptions, best_choice, explore
+from rljax.learning.families.q_values import QOptions, best_choice, explore, state_value
 from rljax.learning.families.replay_options import ReplayOptions
 from rljax.learning.model import Model
 from rljax.learning.options.marks import DEFINING, Traced, needs, of_loss
@@ -72,7 +72,7 @@ class ReplayQAgent(Agent):
     """Acts on Q-values. A subclass says how its network gives them, and how that learns."""
 
     def __init__(self, options: ReplayQ, task: Task, network: nn.Module, *example: Any) -> None:
-        self.options, self.task = options, task
+        self.options, self.task, self.carry_size = options, task, options.carry_size
         self.model = Model(options, task, network, example=example)
         self.sampler = _sampler(options, task)
 
@@ -88,7 +88,7 @@ class ReplayQAgent(Agent):
         observation, warming_up = observed.observation, self.options.warming_up(self.task, hyper)
         if not self.options.noisy:
             q = self.q_values(self.model.online(params), observation)
-            return Choice(explore(self.options, q, observation, hyper, key, warming_up))
+            return explore(self.options, q, observed, hyper, key, warming_up)
 
         def noisy_q(key: PRNGKey, observation: Any) -> Array:
             batch = jax.tree.map(lambda x: x[None], observation)
@@ -96,7 +96,8 @@ class ReplayQAgent(Agent):
 
         keys = jax.random.split(key, 1 + len(observed.first))  # each env has noise of its own
         q, legal = jax.vmap(noisy_q)(keys[1:], observation), legal_actions(observation)
-        return Choice(epsilon_greedy(keys[0], q, jnp.float32(warming_up), legal))
+        action = epsilon_greedy(keys[0], q, jnp.float32(warming_up), legal)
+        return Choice(action, state_value(q, observation))
 
 
 def _sampler(options: ReplayQ, task: Task) -> Transitions:

@@ -8,16 +8,19 @@ from chex import PRNGKey
 from jax import Array
 from jax.typing import ArrayLike
 
+from rljax import losses
 from rljax.errors import UsageError
-from rljax.exploration import epsilon_greedy, greedy, softmax
+from rljax.exploration import epsilon_greedy, epsilon_z_greedy, greedy, softmax
 from rljax.hyper import Hyper
-from rljax.learning.agent import Choice
+from rljax.learning.agent import Choice, Observed
+from rljax.learning.diagnostics import of_q_values
+from rljax.learning.objective import Loss
 from rljax.learning.options.agent_options import ALL_PARTS, AgentOptions
 from rljax.learning.options.marks import DEFINING, Traced, unused
 from rljax.learning.state import Task
 from rljax.losses.actions import best_value
-from rljax.options import Count, Positive, Proportion
-from rljax.replay import legal_actions
+from rljax.options import Count, Positive, Proportion, SmallCount
+from rljax.replay import Transition, legal_actions
 
 _NOISY = unused("while noisy does the exploring", lambda options: getattr(options, "noisy", False))
 _SOFTMAX = unused("with softmax exploration", lambda options: options.exploration == "softmax")
@@ -40,8 +43,24 @@ class QOptions(AgentOptions):
     """Chance of a random action from epsilon_steps on."""
     epsilon_steps: Annotated[Count, _SOFTMAX, _NOISY] = 10_000
     """Env steps over which that chance falls linearly."""
+    epsilon_hold: Annotated[SmallCount, DEFINING, _SOFTMAX, _NOISY] = 1
+    """Hold a random action for up to so many steps, most often few (Dabney et al., 2021)."""
     temperature: Annotated[Traced[Positive], _EPSILON, _NOISY] = 0.1
-    """Of softmax exploration, in units of return."""
+    """Of softmax exploration, in the units of the rewards that are learned from."""
+
+    @property
+    def carry_size(self) -> int:
+        """An env that holds random actions carries one, and the steps for which it still will."""
+        return 2 if self.epsilon_hold > 1 and "epsilon_hold" not in self.unused() else 0
+
+    def epsilon(self, hyper: Hyper) -> Array:
+        """The chance of a random action at the step of `hyper`."""
+        schedule = optax.linear_schedule(hyper.epsilon_start, hyper.epsilon_end, self.epsilon_steps)
+        return schedule(hyper.step)
+
+    def diagnostics_at(self, task: Task, hyper: Hyper) -> dict[str, Array]:
+        own = {} if "epsilon_end" in self.unused() else {"epsilon": self.epsilon(hyper)}
+        return super().diagnostics_at(task, hyper) | own
 
     def when_warm(self) -> dict[str, Any]:
         return {"epsilon_start": self.epsilon_end}
@@ -59,16 +78,32 @@ class QOptions(AgentOptions):
 def explore(
     options: QOptions,
     q: Array,
-    observation: Any,
+    observed: Observed,
     hyper: Hyper,
     key: PRNGKey,
     at_random: ArrayLike = False,
-) -> Array:
-    legal = legal_actions(observation)
+) -> Choice:
+    legal, value = legal_actions(observed.observation), state_value(q, observed.observation)
     if options.exploration == "softmax":
-        return softmax(key, jnp.where(at_random, 0, q), hyper.temperature, legal)
-    epsilon = optax.linear_schedule(hyper.epsilon_start, hyper.epsilon_end, options.epsilon_steps)
-    return epsilon_greedy(key, q, jnp.where(at_random, 1.0, epsilon(hyper.step)), legal)
+        return Choice(softmax(key, jnp.where(at_random, 0, q), hyper.temperature, legal), value)
+    epsilon = jnp.where(at_random, 1.0, options.epsilon(hyper))
+    if not options.carry_size:
+        return Choice(epsilon_greedy(key, q, epsilon, legal), value)
+    held = jnp.where(observed.first[:, None], 0, observed.carry)
+    action, held = epsilon_z_greedy(key, q, epsilon, held, options.epsilon_hold, legal)
+    return Choice(action, value, held)
+
+
+def q_loss(each: Array, q: Array, error: Array, batch: Transition) -> Loss:
+    """The loss `each`, with what Q-learning logs of a batch's values `q` and TD errors."""
+    value = state_value(q, batch.observation)
+    return Loss(each, {"value": value}, diagnostics=of_q_values(value, error, batch.weight))
+
+
+def td_error(q: Array, next_q: Array, batch: Transition) -> Array:
+    """That of plain Q-learning."""
+    later = state_value(next_q, batch.next_observation)
+    return losses.td_learning(losses.select(q, batch.action), batch.reward, batch.discount, later)
 
 
 def state_value(q: Array, observation: Any) -> Array:

@@ -4,9 +4,12 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
+import optax
+from jax import Array
 from pydantic import ConfigDict, Field, JsonValue
 
 from rljax.errors import UsageError
+from rljax.hyper import Hyper
 from rljax.learning.custom.custom_loss import CustomLoss
 from rljax.learning.custom.custom_network import recipe
 from rljax.learning.custom.custom_optimizer import BUILT_IN, takes_learning_rate
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     from rljax.learning.agent import Agent
 
 LayerSizes = Annotated[tuple[SmallCount, ...], Field(max_length=64)]
+Normalized = bool | Literal["floats"] | None
 NETWORKS = "network", "critic_network"  # each has its NAME_options
 ALL_PARTS = "network", "optimizer", "loss", "terms", "transforms"
 # These belong to an agent or its sampler, so on a subclass of the options nothing would call them.
@@ -69,6 +73,8 @@ class AgentOptions(VaryingOptions):
     """Whether it honours `legal_actions`. Otherwise an env with a mask is refused."""
     stochastic: ClassVar[bool] = False
     """Whether its agent has a `sample`, which is then the policy that evaluation scores."""
+    scales_own_rewards: ClassVar[bool] = False
+    """Whether its agent honours `normalize_rewards` itself. Otherwise the loop does."""
     loss_inputs: ClassVar[tuple[str, ...]] = (
         "batch",
         "online",
@@ -110,8 +116,10 @@ class AgentOptions(VaryingOptions):
     """Add zeros where a stride would pass over a picture's last rows or columns."""
     precision: Annotated[Literal["auto", "float32", "bfloat16"], OWN_NETWORK, ON_TABLE] = "auto"
     """Arithmetic of hidden layers. auto is bfloat16 for images where that is faster."""
-    normalize_observations: Annotated[bool | None, ON_TABLE] = False
-    """Standardise by a running mean and deviation. none does so only for vectors of floats."""
+    normalize_observations: Annotated[Normalized, ON_TABLE] = False
+    """Standardise by a running mean and deviation. floats leaves bytes, and none pictures too."""
+    normalize_rewards: Annotated[bool, ON_TABLE] = False
+    """Learn in tenths of the largest discounted return so far, whatever the env pays in."""
     network: Annotated[Any, ON_TABLE] = None
     """module:name of a flax module that turns observations into features, in place of ours."""
     network_options: Annotated[
@@ -186,6 +194,17 @@ class AgentOptions(VaryingOptions):
         """Those parts, and the schedules that are functions."""
         functions = {name: x for name, x in self.schedules().items() if schedules.is_code(x)}
         return self.replacements() | functions
+
+    def rate(self, task: Task, hyper: Hyper, name: str = "learning_rate") -> Array:
+        """The learning rate called `name` on `task` at `hyper`. A schedule is not also annealed."""
+        rate = hyper.values[name]
+        if not self.anneal_learning_rate or name in self.schedules():
+            return rate
+        return optax.linear_schedule(rate, 0.0, task.total_steps)(hyper.step)
+
+    def diagnostics_at(self, task: Task, hyper: Hyper) -> dict[str, Array]:
+        """The options that change over a run on `task` without a schedule, as at `hyper`."""
+        return {} if "learning_rate" in self.unused() else {"learning_rate": self.rate(task, hyper)}
 
     def unearned_value(self, task: Task, horizon: float, metrics: Mapping[str, Any]) -> float:
         """How far a sound value may lie from any sum of the env's rewards.
