@@ -1,17 +1,18 @@
 """Evaluation returns of the default presets, against their targets and published figures.
 
-    python -m benchmarks.learning.returns [--table targets|families|quick]
-        [--agents NAME ...] [--seed 0]
+    python -m benchmarks.learning.returns [--table targets|box2d|pictures|families|quick]
+        [--agents NAME ...] [--envs ID ...] [--seed 0] [--seeds N] [--other-units]
 
 The exit status is 1 if a median misses its target.
 """
 
 import argparse
-from statistics import median
+from statistics import fmean, median
 from typing import NamedTuple
 
 import gymnasium
 import numpy as np
+from jax import Array
 
 import rljax
 
@@ -48,8 +49,6 @@ TABLES = {
         Row("ddpg", "MountainCarContinuous-v0", 90, "93.5 Z"),
         Row("td3", "Pendulum-v1", -175, "-152 Z"),
         Row("sac", "Pendulum-v1", -175, "-157 Z"),
-        Row("sac", "LunarLanderContinuous-v3", published="260 Z", seeds=1, greedy=True),
-        Row("sac", "BipedalWalker-v3", seeds=1, greedy=True),
         Row("ppo", "CartPole-v1", 475, "500 Z, 490 C"),
         Row("ppo", "Acrobot-v1", -100, "-73.5 Z, -86.4 C"),
         Row("ppo", "Pendulum-v1", -200, "-172 Z"),
@@ -57,6 +56,18 @@ TABLES = {
         Row("a2c", "CartPole-v1", 475),
         Row("a2c", "Acrobot-v1", -100),
         Row("reinforce", "CartPole-v1"),
+    ],
+    "box2d": [
+        *(Row(x, "LunarLander-v3", 200, seeds=3) for x in ("c51", "qrdqn", "iqn", "rainbow")),
+        Row("sac", "LunarLanderContinuous-v3", None, "260 Z", 1, 200_000, greedy=True),
+        Row("td3", "BipedalWalker-v3", 280, seeds=1),
+        Row("sac", "BipedalWalker-v3", 280, seeds=1, greedy=True),
+    ],
+    "pictures": [
+        Row("ppo", "FruitbotEasy-v0", seeds=1, steps=150_000),
+        Row("dqn", "FruitbotEasy-v0", seeds=1, steps=100_000),
+        Row("ppo", "SimplerBasic-v1", seeds=1, steps=40_000),
+        Row("dqn", "SimplerBasic-v1", seeds=1, steps=40_000),
     ],
     # The agent's preset was not tuned on these.
     "families": [
@@ -95,39 +106,56 @@ def exact_return(env_id: str, actions: np.ndarray | None = None) -> float:
     return float(env.unwrapped.initial_state_distrib @ value)
 
 
-def measure(row: Row, seed: int) -> tuple[int, list[float], float | None]:
-    """The steps taken, each seed's score, and the target."""
+def shifted(observation: Array) -> Array:
+    return observation + 10_000
+
+
+def measure(row: Row, seed: int, other_units: bool) -> tuple[rljax.Run, list[float], float | None]:
+    """The run, each seed's score, and the target. Scores are always in the env's own units."""
     settings = {"seed": seed, "num_seeds": row.seeds, "eval_episodes": 100, "progress": False}
-    budget = {"total_steps": row.steps} if row.steps else {}
+    settings |= {"total_steps": row.steps} if row.steps else {}
     settings |= {"eval_greedy": True} if row.greedy else {}
-    run = rljax.train(row.agent, row.env, **settings, **budget)
+    if other_units:
+        settings["reward_scale"] = 1_000
+        if not rljax.envs.EnvFactory(rljax.envs.EnvOptions(env=row.env)).spec.raw.counts:
+            settings["observation_function"] = shifted
+    run = rljax.train(row.agent, row.env, **settings)
     if row.agent != "tabular-q":
-        return run.summary["steps"], run.summary["eval_returns"], row.target
+        return run, run.summary["eval_returns"], row.target
     states = np.arange(run.params["q"].shape[1])
     env, masks = gymnasium.make(row.env).unwrapped, None
     if run.spec.mask:
         masks = [env.action_mask(state) for state in states]
     scores = [exact_return(row.env, run.policy(index)(states, masks)) for index in range(row.seeds)]
-    return run.summary["steps"], scores, 0.98 * exact_return(row.env)
+    return run, scores, 0.98 * exact_return(row.env)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--table", choices=TABLES, default="targets")
     parser.add_argument("--agents", nargs="+", choices=rljax.agents.AGENTS)
+    parser.add_argument("--envs", nargs="+")
     parser.add_argument("--seed", type=int, default=0, help="the first of each row")
-    arguments, missed = parser.parse_args(), False
-    print("| agent | env | steps | seeds | target | median | worst | published |")
-    print("|---|---|--:|--:|--:|--:|--:|---|")
-    for row in TABLES[arguments.table]:
-        if arguments.agents and row.agent not in arguments.agents:
+    parser.add_argument("--seeds", type=int, help="how many, in place of each row's own number")
+    parser.add_argument(
+        "--other-units", action="store_true", help="rewards times 1,000, observations plus 10,000"
+    )
+    given, missed = parser.parse_args(), False
+    print("| agent | env | steps | seeds | random | target | median | worst | published |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|---|")
+    for row in TABLES[given.table]:
+        if row.agent not in (given.agents or [row.agent]) or row.env not in (
+            given.envs or [row.env]
+        ):
             continue
-        steps, scores, target = measure(row, arguments.seed)
+        row = row._replace(seeds=given.seeds or row.seeds)
+        run, scores, target = measure(row, given.seed, given.other_units)
         missed |= target is not None and median(scores) < target
-        figures = ("" if x is None else f"{x:,.4g}" for x in (target, median(scores), min(scores)))
-        agent = row.agent + ", greedy" * row.greedy
-        cells = agent, row.env, f"{steps:,}", str(row.seeds), *figures, row.published
-        print("|", " | ".join(cells), "|", flush=True)
+        random = fmean(seed["return"] for seed in run.summary["random_play"])
+        figures = random, target, median(scores), min(scores)
+        cells = [row.agent + ", greedy" * row.greedy, row.env, f"{run.summary['steps']:,}"]
+        cells += [str(row.seeds), *("" if x is None else f"{x:,.4g}" for x in figures)]
+        print("|", " | ".join([*cells, row.published]), "|", flush=True)
     return int(missed)
 
 

@@ -104,7 +104,9 @@ class SACAgent(Agent):
         action, log_prob = _squashed(actor, batch.next_observation, next_noise)
         return state, {"next_action": action, "next_log_prob": log_prob, "actor_noise": noise}
 
-    def objectives(self, state: State, batch: Transition, draws: Any, key: PRNGKey) -> dict:
+    def objectives(
+        self, state: State, batch: Transition, draws: Any, hyper: Hyper, key: PRNGKey
+    ) -> dict:
         alpha = jnp.exp(state.params["temperature"])
 
         def critic(online: SimpleNamespace) -> Loss:
@@ -117,6 +119,7 @@ class SACAgent(Agent):
                 next_q=next_q - alpha * draws["next_log_prob"][:, None],
                 terminated=batch.terminated,
                 gamma=batch.gamma,
+                huber_delta=hyper.huber_delta,
             )
             return Loss(each / 2, {"value": q[:, 0]})
 
@@ -142,7 +145,7 @@ class SACAgent(Agent):
     def update(
         self, state: State, batch: Transition, draws: Any, hyper: Hyper, key: PRNGKey
     ) -> tuple[State, Report]:
-        objectives = self.objectives(state, batch, draws, key)
+        objectives = self.objectives(state, batch, draws, hyper, key)
         state, report = self.model.descend(
             state, objectives, batch, hyper, key, part="critic", **draws
         )
@@ -151,7 +154,7 @@ class SACAgent(Agent):
     def finish(
         self, state: State, batch: Transition, draws: Any, hyper: Hyper, key: PRNGKey
     ) -> tuple[State, Report]:
-        objectives = self.objectives(state, batch, draws, key)
+        objectives = self.objectives(state, batch, draws, hyper, key)
         report = Report(metrics={"temperature": jnp.exp(state.params["temperature"])})
         # The temperature goes before the actor moves, so that one pass of that serves both.
         for part in *["temperature"] * self.options.learn_temperature, "actor":

@@ -105,7 +105,7 @@ class TD3Agent(Agent):
             action = (action + noise).clip(-1, 1)
         return state, values(target, batch.next_observation, action)
 
-    def objectives(self, batch: Transition, next_q: Array) -> dict[str, LossFunction]:
+    def objectives(self, batch: Transition, next_q: Array, hyper: Hyper) -> dict[str, LossFunction]:
         def critic(online: SimpleNamespace) -> Loss:
             q = values(online, batch.observation, batch.action)
             each = losses.ensemble_critic(
@@ -114,6 +114,7 @@ class TD3Agent(Agent):
                 next_q=next_q,
                 terminated=batch.terminated,
                 gamma=batch.gamma,
+                huber_delta=hyper.huber_delta,
             )
             return Loss(each, {"value": q[:, 0]})
 
@@ -127,12 +128,12 @@ class TD3Agent(Agent):
     def update(
         self, state: State, batch: Transition, next_q: Array, hyper: Hyper, key: PRNGKey
     ) -> tuple[State, Report]:
-        objectives = self.objectives(batch, next_q)
+        objectives = self.objectives(batch, next_q, hyper)
         return self.model.descend(state, objectives, batch, hyper, key, part="critic")
 
     def finish(
         self, state: State, batch: Transition, next_q: Array, hyper: Hyper, key: PRNGKey
     ) -> tuple[State, Report]:
-        objectives = self.objectives(batch, next_q)
+        objectives = self.objectives(batch, next_q, hyper)
         state, report = self.model.descend(state, objectives, batch, hyper, key, part="actor")
         return self.model.follow(state, hyper.tau), report

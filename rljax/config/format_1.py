@@ -29,7 +29,7 @@ _NEW_OPTIONS: dict[str, dict[str, Any]] = {
     "gae_lambda": {"target_kl": None},
     "encoder": {"pad_pictures": False},
     "loss": {"terms": [], "transforms": [], "reset_every": None},
-    "critic_weight_decay": {"critic_network": None, "shared_encoder": False},
+    "critic_weight_decay": {"critic_network": None, "shared_encoder": False, "huber_delta": None},
     "learn_temperature": {"policy_delay": 1},
 }
 _NEW_STATE = (  # how names begin

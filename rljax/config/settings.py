@@ -98,7 +98,7 @@ class Settings(RunSettings, total=False):
     priority_beta: float | Schedule
     noisy: bool
     noisy_sigma: float
-    huber_delta: float | None
+    huber_delta: float | Schedule | None
     munchausen: bool
     munchausen_alpha: float | Schedule
     munchausen_temperature: float | Schedule

@@ -13,7 +13,7 @@ from rljax.losses.jitting import compiled
 from rljax.losses.policy_gradients import clipped_surrogate_pg_loss, clipped_value_loss
 from rljax.losses.regression import l2_loss
 from rljax.losses.value import td_learning
-from rljax.losses.value_agents import discounts
+from rljax.losses.value_agents import discounts, error_loss
 from rljax.shapes import check_axes, check_shapes
 
 _LARGEST_LOG_RATIO = 20  # far past any clipping, and small enough to square without overflow
@@ -48,7 +48,13 @@ def ddpg_actor(*, q: Array) -> Array:
 
 @compiled
 def ensemble_critic(
-    *, q: Array, reward: Array, next_q: Array, terminated: Array, gamma: ArrayLike = 0.99
+    *,
+    q: Array,
+    reward: Array,
+    next_q: Array,
+    terminated: Array,
+    gamma: ArrayLike = 0.99,
+    huber_delta: ArrayLike | None = None,
 ) -> Array:
     """The sum of any number of critics' squared errors. Only `q` gets a gradient.
 
@@ -59,11 +65,12 @@ def ensemble_critic(
             `[*batch, critics]`. There may be fewer than in `q`.
         terminated: Whether the episode terminated, which zeroes the bootstrap, `[*batch]`.
         gamma: The discount, or `gamma ** steps` for n steps, `[*batch]` or a scalar.
+        huber_delta: Errors beyond this count linearly, a scalar. None squares them all.
     """
     discount = discounts(q.shape[:-1], terminated, gamma, reward=reward)
     check_axes((*q.shape[:-1], "critics"), q=q, next_q=next_q)
     target = lax.stop_gradient(reward + discount * next_q.min(-1))
-    return jnp.square(q - target[..., None]).sum(-1)
+    return 2 * error_loss(q - target[..., None], huber_delta).sum(-1)
 
 
 @compiled

@@ -5,11 +5,14 @@ default:
     priority_alpha: 0.5
     noisy: true
   other:
-    total_steps: 250_000
     num_envs: 16
     batch_size: 64
     steps_per_update: 16
     learning_starts: 10_000
+  short_vector:
+    total_steps: 250_000
+  vector:
+    total_steps: 400_000
 
 # Hessel et al. (2018), with DQN Zoo's gradient clipping and protocol. Where the two disagree the
 # paper wins: DQN Zoo has a noisy_sigma of 0.1 and an optimizer_epsilon of 0.005 / 32.

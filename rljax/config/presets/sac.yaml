@@ -1,8 +1,11 @@
 default:
   like: td3
   all:
-    n_step: 1  # a longer sum would leave out the entropy of the steps within it
     temperature: 0.01
+    policy_delay: 2
+  short_vector:
+    n_step: 1  # a longer sum leaves out the entropy of the steps within it
+    policy_delay: 1
 
 # Haarnoja et al. (2018), Soft Actor-Critic Algorithms and Applications, with the budgets and random
 # steps of the authors' softlearning. Envs that the paper lacks have Hopper's.

@@ -1,13 +1,13 @@
 default:
   all:
-    total_steps: 500_000
+    total_steps: 400_000
     num_envs: 16
     normalize_observations: floats
     normalize_rewards: true
     hidden_sizes: [128, 128]
     critic_layer_norm: true
     anneal_learning_rate: true
-    batch_size: 256
+    batch_size: 128
     buffer_size: 1_000_000
     learning_starts: 5_000
     steps_per_update: 4
@@ -15,12 +15,15 @@ default:
     n_step: 3
     noise: ornstein-uhlenbeck
     noise_sigma: 0.15
+    # Squared errors let a large penalty drown the small rewards that would teach an agent to avoid
+    # it, and the agent learns to keep still. But only they give the mean, so they take over.
+    huber_delta: exponential(0.02, 10)
   short_vector:
     total_steps: 40_000
     num_envs: 4
     hidden_sizes: [64, 64]
-    batch_size: 128
     learning_starts: 1_000
+    huber_delta: null
     steps_per_update: 2
     noise_sigma: 0.3
   picture:

@@ -11,7 +11,7 @@ from pydantic import Field, JsonValue
 from rljax.hyper import Hyper
 from rljax.learning.families.replay_options import ReplayOptions
 from rljax.learning.options.agent_options import ALL_PARTS, OWN_NETWORK, OWN_RATE, LayerSizes
-from rljax.learning.options.marks import DEFINING, Traced, unused
+from rljax.learning.options.marks import DEFINING, Traced, of_loss, unused
 from rljax.learning.state import Task
 from rljax.options import Count, NonNegative, Positive, Share, Whole
 
@@ -48,6 +48,8 @@ class ActorCriticOptions(ReplayOptions):
     """Critics that learn side by side."""
     target_critics: Annotated[Critics | None, DEFINING] = None
     """So many of them, drawn at random, give a target by their lowest value. none takes all."""
+    huber_delta: Annotated[Traced[Positive | None], DEFINING, of_loss()] = None
+    """The critics' errors beyond this count linearly. none gives the squared error."""
     tau: Traced[Share] = 0.005
     """How far the target networks move towards the online ones at each move."""
 
