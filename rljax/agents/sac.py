@@ -46,6 +46,11 @@ class SAC(ActorCriticOptions):
     def build(self, task: Task) -> "SACAgent":
         return SACAgent(self, task)
 
+    def implied_by(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A fixed temperature that the user gives is in the env's units, unless they ask."""
+        is_fixed = "temperature" in given and not self.learn_temperature
+        return {"normalize_rewards": False} if is_fixed else {}
+
     def unearned_value(self, task: Task, horizon: float, metrics: Mapping[str, Any]) -> float:
         """The entropy's bonus, at a few nats for each dimension of the action."""
         size = require_actions(self, task.spec, ContinuousActions).size

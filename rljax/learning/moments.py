@@ -49,6 +49,10 @@ def any_seen(moments: Moments) -> Array:
     return (moments["count"] > 0) & ((moments["variance"] > 0) | (moments["mean"] != 0))
 
 
+def any_varies(moments: Moments) -> Array:
+    return (moments["variance"] > jnp.square(_ROUNDING * moments["mean"])).any()
+
+
 def standardized(moments: Moments, x: Array) -> Array:
     """No constant is added to the variance, since it would have units. With none, all is 0."""
     spread = jnp.sqrt(moments["variance"] + jnp.square(_ROUNDING * moments["mean"]))

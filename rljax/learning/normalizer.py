@@ -53,8 +53,11 @@ class Normalizer:
     def __call__(self, statistics: Statistics, observation: Any) -> Any:
         leaves, structure = jax.tree.flatten(observation)
         for name, field in self._fields.items():
-            # A network divides bytes by their largest value, which this undoes.
             standard = moments.standardized(statistics[name], leaves[int(name)])
+            if self._wanted == "floats":
+                # A bandit's one observation would be all zeros, from which no ReLU ever learns.
+                standard = jnp.where(moments.any_varies(statistics[name]), standard, 1)
+            # A network divides bytes by their largest value, which this undoes.
             leaves[int(name)] = field.scale * standard
         return jax.tree.unflatten(structure, leaves)
 

@@ -23,7 +23,7 @@ def updated(
 
     A sum goes on through a truncation, as a value does.
     """
-    sums = gamma * sums + reward
+    sums = jnp.nan_to_num(gamma * sums + reward)  # an infinite unit would make every reward 0
     largest = jnp.maximum(returns["largest"], jnp.abs(sums).max())
     return {"largest": largest}, jnp.where(terminated, 0, sums)
 

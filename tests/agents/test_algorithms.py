@@ -154,12 +154,12 @@ def test_softmax_and_noisy_exploration_differ_between_envs_and_steps(settings, v
 
 def test_priorities_follow_each_transitions_error():
     # Untrained values are near 0, so the errors are the rewards: 1 from A and 5 from B.
-    trainer, _ = run_loop(
-        "dqn", TwoStarts, prioritized=True, priority_alpha=0.5, learning_rate=1e-9
-    )
+    # The largest return is 10 units, so in those they are twice as much.
+    settings = {"prioritized": True, "priority_alpha": 0.5, "learning_rate": 1e-9}
+    trainer, _ = run_loop("dqn", TwoStarts, **settings)
     rows = jax.tree.map(lambda x: np.array(x[0]), trainer.state.ring.rows)
     shares = np.array(trainer.state.sampler.tree.levels[0]).ravel()[:160].reshape(40, 4)
-    assert_allclose(shares, np.sqrt(rows.reward[1:41]), atol=0.15)
+    assert_allclose(shares, np.sqrt(2 * rows.reward[1:41]), atol=0.15)
     assert not shares[1::2].any(), "final rows"
 
 
@@ -212,7 +212,7 @@ def test_pqn_targets_match_a_plain_q_lambda():
         ("pqn", "CartPole-v1", {"num_minibatches": 7}, "should divide"),
         ("pqn", "CartPole-v1", {"rollout_steps": 7, "overlap": True}, "cannot spread"),
         ("ddpg", "Pendulum-v1", {"action_layer": 2}, "none of the critic's 2 hidden layers"),
-        ("ddpg", "Pendulum-v1", {"noise_theta": 0.2}, "no effect"),
+        ("ddpg", "Pendulum-v1", {"noise": "gaussian", "noise_theta": 0.2}, "no effect"),
         ("dqn", "CartPole-v1", {"encoder": "impala"}, "shows no images"),
         ("c51", "CartPole-v1", {"v_min": 5, "v_max": 5}, "should be below v_max"),
         ("dqn", "CartPole-v1", {"munchausen": True, "double": True}, "double has no effect"),

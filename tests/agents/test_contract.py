@@ -64,9 +64,9 @@ def spy(agent, monkeypatch):
 
 @each_sampler
 def test_every_stack_learned_from_is_the_one_that_was_acted_on(agent, spy):
-    raw = {"normalize_observations": False}
-    replay = raw if "rollout_steps" in SMALL[agent] else {"buffer_size": 20, "n_step": 3}
-    run_loop(agent, probe(agent, Counting), num_envs=2, frame_stack=4, total_steps=100, **replay)
+    settings = {"num_envs": 2, "frame_stack": 4, "normalize_observations": False}
+    replay = {} if "rollout_steps" in SMALL[agent] else {"buffer_size": 20, "n_step": 3}
+    run_loop(agent, probe(agent, Counting), total_steps=100, **settings, **replay)
     acted, read = spy
     counts = [np.asarray(acted[2 * time][0])[0, :, 0].tolist() for time in range(6)]
     assert counts == [[1] * 4, [1, 1, 1, 2], [1, 1, 2, 3], [1, 2, 3, 4], [5] * 4, [5, 5, 5, 6]]

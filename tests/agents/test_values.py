@@ -40,8 +40,10 @@ def test_values_tell_endings_from_time_limits_and_resets(agent, settings, reques
     a, b, cut, endless = run.policy().value(env().states)
     assert endless == pytest.approx(1 / (1 - 0.9), abs=0.2), "a time limit is not death"
     # Each is also the other's final observation, where a reset step would pull its value.
-    assert (a, b) == pytest.approx((1, 5), abs=0.07), "the reset step is not learned"
-    assert cut == pytest.approx(0.9 * 5, abs=0.07), "the final observation is kept"
+    # The reward's unit may still grow by a few percent when the learning rate is all but 0.
+    close = partial(pytest.approx, abs=0.07, rel=0.03)
+    assert (a, b) == close((1, 5)), "the reset step is not learned"
+    assert cut == close(0.9 * 5), "the final observation is kept"
 
 
 def test_a_recurrent_value_of_a_first_observation_is_its_episodes():
@@ -83,7 +85,7 @@ def test_a_distribution_of_returns_is_learned(agent):
     def blind():
         return gymnasium.wrappers.TransformObservation(TwoStarts(), np.ones_like, None)
 
-    exact = {} if agent == "c51" else {"huber_delta": None}
+    exact = {} if agent == "c51" else {"huber_delta": None, "normalize_rewards": False}
     run = train(agent, blind, loss=spread, learning_rate=0.01, total_steps=4_000, **exact)
     assert run.metrics[-1]["spread"] == pytest.approx(5 - 1, abs=0.2)
 

@@ -116,7 +116,7 @@ def test_resets_follow_the_end_of_each_period_but_the_last_and_all_differ():
     trainer.start()
     while trainer.steps < 180:
         trainer.advance(1)
-        for kernel in jax.tree.leaves(trainer.weights())[1]:
+        for kernel in jax.tree.leaves(trainer.weights()["params"])[1]:
             drawn.setdefault(kernel.tobytes(), trainer.steps)
     # Steps 52 and 100 end a period, and whatever is logged there still has the trained weights.
     assert list(drawn.values()) == [4, 4, 56, 56, 104, 104]

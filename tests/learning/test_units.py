@@ -110,9 +110,11 @@ def test_an_offset_of_ten_thousand_costs_only_rounding():
 
 
 @pytest.mark.parametrize("constant", [0, 0.1, 10_000.1])
-def test_a_number_that_never_changes_stays_near_zero(constant):
-    found = standardized(Field((1,), "float32"), np.full((20, 7, 1), constant, np.float32))
-    assert np.abs(found).max() < 0.5
+def test_a_number_that_never_changes_stays_near_zero_unless_none_changes(constant):
+    field, frames = Field((2,), "float32"), np.full((20, 7, 2), constant, np.float32)
+    assert_array_equal(standardized(field, frames), 1)
+    frames[0, 0, 1] += 1
+    assert np.abs(standardized(field, frames)[..., 0]).max() < 0.5
 
 
 @pytest.mark.parametrize(("shape", "pooled"), [((7, 7, 2), (2, 3)), ((2, 7, 7), (3, 4))])

@@ -118,7 +118,7 @@ def test_a_loss_that_is_not_finite_fails_the_run_and_spares_the_weights(agent, t
     env = partial(probe(agent, Faulty), lambda: (A, HUGE, False, False))
     squared = {"huber_delta": None} if agent == "dqn" else {}
     with pytest.raises(TrainingError, match=r"seed 0: \w+ was not finite at step 1[23]\d"):
-        train(agent, env, out=tmp_path, **squared)
+        train(agent, env, out=tmp_path, normalize_rewards=agent == "ppo", **squared)
     assert all(np.isfinite(x).all() for x in jax.tree.leaves(rljax.load(tmp_path).params))
     assert "NaN" not in (tmp_path / "metrics.jsonl").read_text()
 
@@ -131,6 +131,7 @@ def test_a_failed_seed_keeps_its_last_good_weights_while_the_others_go_on():
         weights[progress.step] = jax.tree.map(np.array, progress.state.weights)
 
     settings = {"num_seeds": 2, "num_envs": 1, "total_steps": 100, "log_every": 32}
+    settings["normalize_rewards"] = False
     with pytest.warns(RuntimeWarning, match=r"seed 0: (loss|grad_norm) was not finite at step 33"):
         after = train("pqn", lambda: Faulty(next(faults)), callbacks=[keep], **settings)
     before = replace(after, weights=weights[32])
@@ -150,8 +151,9 @@ def test_one_failed_seed_leaves_the_others_training_and_sends_no_nan():
         sign = -1 if len(made) == 2 else 1  # the first is only inspected
         return gymnasium.wrappers.TransformObservation(made[-1], lambda x: sign * x, None)
 
+    settings = {"num_seeds": 2, "num_envs": 1, "learning_starts": 0}
     with pytest.warns(RuntimeWarning, match="seed 0: action was not finite at step 0"):
-        run = train("ddpg", make, network=Root(), num_seeds=2, num_envs=1, learning_starts=0)
+        run = train("ddpg", make, network=Root(), normalize_observations=False, **settings)
     assert [failure["seed"] for failure in run.summary["failures"]] == [0]
     assert_array_equal(made[1].actions, [[4]] * 199)
     assert run.policy(1).value([A]) > 1
