@@ -25,8 +25,10 @@ class Row(NamedTuple):
     seeds: int = 5
     steps: int | None = None  # where fewer than the preset's
     greedy: bool = False  # even if its policy is stochastic
+    options: dict | None = None  # the env's
 
 
+_PLAIN_LEVELS = {"num_levels": 200, "use_backgrounds": False}
 TABLES = {
     "targets": [
         Row("dqn", "CartPole-v1", 475, "500 Z, 489 C"),
@@ -64,8 +66,8 @@ TABLES = {
         Row("sac", "BipedalWalker-v3", 280, seeds=1, greedy=True),
     ],
     "pictures": [
-        Row("ppo", "FruitbotEasy-v0", seeds=1, steps=150_000),
-        Row("dqn", "FruitbotEasy-v0", seeds=1, steps=100_000),
+        Row("ppo", "StarpilotEasy-v0", seeds=1, steps=300_000, options=_PLAIN_LEVELS),
+        Row("dqn", "StarpilotEasy-v0", seeds=1, steps=300_000, options=_PLAIN_LEVELS),
         Row("ppo", "SimplerBasic-v1", seeds=1, steps=40_000),
         Row("dqn", "SimplerBasic-v1", seeds=1, steps=40_000),
     ],
@@ -115,6 +117,7 @@ def measure(row: Row, seed: int, other_units: bool) -> tuple[rljax.Run, list[flo
     settings = {"seed": seed, "num_seeds": row.seeds, "eval_episodes": 100, "progress": False}
     settings |= {"total_steps": row.steps} if row.steps else {}
     settings |= {"eval_greedy": True} if row.greedy else {}
+    settings |= {"env_options": row.options} if row.options else {}
     if other_units:
         settings["reward_scale"] = 1_000
         if not rljax.envs.EnvFactory(rljax.envs.EnvOptions(env=row.env)).spec.raw.counts:

@@ -86,13 +86,13 @@ def test_the_program_is_traced_once_whatever_the_chunks():
 def test_traced_options_may_differ_between_seeds():
     trainer = make_trainer("dqn", "CartPole-v1", num_seeds=2)
     trainer.start()
-    before = trainer.weights()
+    before = trainer.weights()["params"]
     rates = {"learning_rate": np.float32([0, 1e-3])}
     trainer.state = trainer.state._replace(traced=trainer.state.traced | rates)
     while trainer.rounds < 8:
         trainer.advance(4)
     moved = jax.tree.map(
-        lambda a, b: (a != b).reshape(2, -1).any(1).tolist(), before, trainer.weights()
+        lambda a, b: (a != b).reshape(2, -1).any(1).tolist(), before, trainer.weights()["params"]
     )
     assert np.reshape(jax.tree.leaves(moved), (-1, 2)).any(0).tolist() == [False, True]
 

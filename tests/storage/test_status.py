@@ -105,12 +105,19 @@ def test_values_beyond_any_sum_of_rewards_are_a_divergence(tmp_path):
     assert "It diverged: its mean value" in page
 
 
+RAW = {"normalize_rewards": False}
+
+
 @pytest.mark.parametrize(
     ("agent", "env", "settings"),
     [
         ("tabular-q", "FrozenLake-v1", {"initial_value": 500}),
         ("c51", Endless, {"v_min": 0, "v_max": 400, "gamma": 0.5}),
-        ("sac", "Pendulum-v1", {"reward_scale": 0.0, "temperature": 50, "learning_rate": 0.03}),
+        (
+            "sac",
+            "Pendulum-v1",
+            {"reward_scale": 0.0, "temperature": 50, "learning_rate": 0.03} | RAW,
+        ),
     ],
 )
 def test_values_that_do_not_come_from_rewards_are_none(agent, env, settings):

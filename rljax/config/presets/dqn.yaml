@@ -42,8 +42,9 @@ default:
   picture:
     total_steps: 1_000_000
     num_envs: 16
+    encoder: small
     hidden_sizes: [256]
-    learning_rate: 2.5e-4
+    learning_rate: 5e-4
     batch_size: 64
     steps_per_update: 16
     epsilon_steps: 40_000

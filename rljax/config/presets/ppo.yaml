@@ -37,10 +37,11 @@ default:
     learning_rate: 1e-3
   picture:
     num_envs: 32
+    encoder: small
     hidden_sizes: [256]
     activation: relu
     shared_torso: true
-    learning_rate: 5e-4
+    learning_rate: 1e-3
     num_epochs: 3
     num_minibatches: 8
   atari:

@@ -22,8 +22,9 @@ default:
   grid:
     hidden_sizes: [128]
   picture:
+    encoder: small
     hidden_sizes: [256]
-    learning_rate: 2.5e-4
+    learning_rate: 5e-4
   categories:
     epsilon_hold: 1
     hidden_sizes: [64]

@@ -27,6 +27,7 @@ default:
     steps_per_update: 2
     noise_sigma: 0.3
   picture:
+    encoder: small
     learning_rate: 3e-4
     batch_size: 64
     buffer_size: 100_000
