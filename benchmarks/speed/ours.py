@@ -27,6 +27,7 @@ def settings(work: Workload) -> dict[str, Any]:
     own: dict[str, Any] = {"env": work.env, "num_envs": work.num_envs, "backend": work.backend}
     if work.agent != "tabular-q":
         own |= {"hidden_sizes": work.hidden_sizes, "batch_size": work.batch_size}
+        own |= {"normalize_observations": False, "normalize_rewards": False}
     if work.rollout_steps:
         own |= {"rollout_steps": work.rollout_steps, "num_epochs": work.num_epochs}
         own["log_every"] = work.cycle * (1 if work.atari else math.ceil(20_000 / work.cycle))
@@ -34,6 +35,9 @@ def settings(work: Workload) -> dict[str, Any]:
         shared = "steps_per_update", "buffer_size", "learning_starts"
         own |= {name: getattr(work, name) for name in shared}
         own |= {"n_step": 1, "layer_norm": False, "max_grad_norm": None}
+    if work.agent in ("ddpg", "td3", "sac"):
+        own |= {"critic_layer_norm": False, "huber_delta": None}
+        own["policy_delay"] = 2 if work.agent == "td3" else 1
     if work.agent in Q_REPLAY:
         period = work.target_period // work.steps_per_update
         own |= {"double": False, "dueling": False, "tau": 1, "target_update_period": period}

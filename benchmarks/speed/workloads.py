@@ -51,11 +51,7 @@ def _game(name: str) -> str:
 def _on_policy(work: Workload, agent: str, peers: tuple[str, ...], **changes: object) -> Workload:
     options = {"dueling": False, "overlap": False} if agent == "pqn" else {}
     if agent != "pqn" and not work.atari:
-        options = {
-            "activation": "tanh",
-            "normalize_observations": False,
-            "normalize_rewards": False,
-        }
+        options = {"activation": "tanh"}
     own = {"rollout_steps": 128, "num_epochs": 4, "options": options}
     return replace(work, agent=agent, peers=peers, **own | changes)
 

@@ -124,3 +124,9 @@ CASES = {
 def test_a_case_worked_by_hand(name):
     positional, named, expected = CASES[name]
     assert_allclose(getattr(losses, name)(*positional, **named), expected, rtol=1e-5)
+
+
+def test_a_critics_error_counts_linearly_beyond_huber_delta():
+    _, named, _ = CASES["ensemble_critic"]  # whose errors are 3, 2 and 2
+    loss = losses.ensemble_critic(**named, huber_delta=2.5)
+    assert_allclose(loss, 2.5**2 + 2 * 2.5 * 0.5 + 4 + 4, rtol=1e-5)

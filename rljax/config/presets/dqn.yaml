@@ -20,9 +20,12 @@ default:
     epsilon_hold: 100
   short_vector:
     total_steps: 100_000
-    n_step: 8
-    epsilon_end: 0.1
     epsilon_steps: 40_000
+  # One random episode in some dozens finds the goal, so the general budget misses it on some seeds.
+  MountainCar-v0:
+    total_steps: 200_000
+    epsilon_end: 0.1
+    epsilon_steps: 150_000
   # Random actions are often costly here, and sums of several rewards would count them.
   categories:
     total_steps: 400_000

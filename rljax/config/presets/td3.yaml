@@ -14,10 +14,10 @@ default:
     tau: 0.02
     n_step: 3
     noise: ornstein-uhlenbeck
-    noise_sigma: 0.15
+    noise_sigma: 0.2
     # Squared errors let a large penalty drown the small rewards that would teach an agent to avoid
     # it, and the agent learns to keep still. But only they give the mean, so they take over.
-    huber_delta: exponential(0.02, 10)
+    huber_delta: exponential(0.05, 2)
   short_vector:
     total_steps: 40_000
     num_envs: 4
