@@ -71,7 +71,7 @@ def compare(agent: str, make_env: Callable[[], gymnasium.Env], steps: int, seed:
     env.action_space.seed(seed)
     policies = (
         lambda _: env.action_space.sample(),
-        ours,
+        lambda observation: ours(observation[None])[0],
         lambda observation: model.predict(observation, deterministic=agent == "dqn")[0][()],
     )
     sizes = f"{seconds:.0f}", f"{steps:,}", f"{model.num_timesteps:,}"

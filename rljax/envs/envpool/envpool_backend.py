@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -121,6 +122,8 @@ def _pool(env_id: str, settings: dict[str, Any], seeds: Sequence[int], render: b
     # MuJoCo ends a process in which it finds no OpenGL.
     if render and not trial_fault(env_id, settings | {"render_mode": "rgb_array"}):
         own["render_mode"] = "rgb_array"
+    if envpool_family(env_id) == "vizdoom":  # whose engines race to make this, and crash if late
+        Path("_vizdoom").mkdir(exist_ok=True)
     pool = _envpool().make(env_id, "gymnasium", **settings | own)
     with warnings.catch_warnings(action="ignore"):
         _ = pool.observation_space, pool.action_space  # or they would warn at the first step
