@@ -12,7 +12,7 @@ from rljax.errors import UsageError
 def user_path(path: str | os.PathLike[str]) -> Path:
     try:
         return Path(path).expanduser()
-    except (TypeError, RuntimeError):  # the second is for a ~name that is no user's
+    except TypeError, RuntimeError:  # the second is for a ~name that is no user's
         raise UsageError(f"Bad path {path!r}: should name a file or a folder.") from None
 
 

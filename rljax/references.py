@@ -1,6 +1,9 @@
 """A user's functions and classes, named as `module:name` in flags and files."""
 
+import inspect
 import sys
+from annotationlib import Format
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -31,6 +34,11 @@ def reference(thing: Any) -> str:
 def _plainly(value: Any) -> str:
     """Text that is the same in every process, unlike an object's `repr`."""
     return repr(value) if isinstance(value, int | float | str | None) else "..."
+
+
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    """Its annotations are not evaluated, since they may name what only a type checker imports."""
+    return inspect.signature(function, annotation_format=Format.STRING)
 
 
 def imported(thing: Any, role: str) -> Any:

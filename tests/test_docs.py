@@ -48,5 +48,5 @@ def test_every_option_is_documented(options):
 
 
 def test_ci_runs_the_readmes_test_command():
-    (command,) = re.findall(r"^python3 .*pytest$", PAGES["README.md"], re.MULTILINE)
+    (command,) = re.findall(r"^python3 .*\n .*pytest$", PAGES["README.md"], re.MULTILINE)
     assert command in (ROOT / ".ci" / "run").read_text()

@@ -11,6 +11,8 @@ import jax
 import pytest
 from pydantic import BaseModel
 
+from rljax.references import signature_of
+
 PACKAGES = ["rljax"] + [
     f"rljax.{name}" for name in ("agents", "losses", "networks", "exploration", "replay", "envs")
 ]
@@ -23,7 +25,7 @@ def unnamed(names, docstrings):
 
 
 def parameters(function):
-    return [name for name in inspect.signature(function).parameters if name not in ("self", "cls")]
+    return [name for name in signature_of(function).parameters if name not in ("self", "cls")]
 
 
 def own_classes(kind):

@@ -21,5 +21,5 @@ def race(contenders: list[Callable[[], Any]], turns: int = 15) -> list[float]:
     for function in contenders:
         seconds(function, 2)
     calls = [max(1, round(0.01 / seconds(function, 3))) for function in contenders]
-    times = [list(map(seconds, contenders, calls)) for _ in range(turns)]
+    times = [list(map(seconds, contenders, calls, strict=True)) for _ in range(turns)]
     return [median(column) for column in zip(*times, strict=True)]

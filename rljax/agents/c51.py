@@ -38,7 +38,7 @@ class C51(ReplayQ):
     v_max: Real = 10.0
     """The highest of them."""
 
-    def build(self, task: Task) -> "C51Agent":
+    def build(self, task: Task) -> C51Agent:
         return C51Agent(self, task)
 
     def implied_by(self, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -41,7 +41,7 @@ class DQN(ReplayQ):
     munchausen_temperature: Annotated[Traced[Positive], of_loss(), needs("munchausen")] = 0.03
     """Temperature of the policy and of the soft maximum in that target."""
 
-    def build(self, task: Task) -> "DQNAgent":
+    def build(self, task: Task) -> DQNAgent:
         return DQNAgent(self, task)
 
     def unearned_value(self, task: Task, horizon: float, metrics: Mapping[str, Any]) -> float:

@@ -36,7 +36,7 @@ class IQN(ReplayQ):
     huber_delta: Annotated[Positive | None, of_loss()] = 1.0
     """Errors within this count by their square. none gives the plain quantile loss."""
 
-    def build(self, task: Task) -> "IQNAgent":
+    def build(self, task: Task) -> IQNAgent:
         return IQNAgent(self, task)
 
 

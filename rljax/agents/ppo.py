@@ -27,7 +27,7 @@ class PPO(PolicyGradientOptions):
     name = "ppo"
     stochastic = True
 
-    def build(self, task: Task) -> "PPOAgent":
+    def build(self, task: Task) -> PPOAgent:
         return PPOAgent(self, task)
 
 

@@ -37,7 +37,7 @@ class PQN(QOptions, RolloutOptions):
     q_lambda: Annotated[Traced[Proportion], of_loss("returns")] = 0.65
     """How far targets follow the rollout's rewards. 0 is one-step Q-learning."""
 
-    def build(self, task: Task) -> "PQNAgent":
+    def build(self, task: Task) -> PQNAgent:
         return PQNAgent(self, task)
 
 

@@ -33,7 +33,7 @@ class QRDQN(ReplayQ):
     huber_delta: Annotated[Positive | None, of_loss()] = 1.0
     """Errors within this count by their square. none gives the plain quantile loss."""
 
-    def build(self, task: Task) -> "QRDQNAgent":
+    def build(self, task: Task) -> QRDQNAgent:
         return QRDQNAgent(self, task)
 
 

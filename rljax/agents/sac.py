@@ -43,7 +43,7 @@ class SAC(ActorCriticOptions):
     policy_delay: Annotated[Delay, DEFINING] = 1
     """Critic updates for each update of the actor and the temperature."""
 
-    def build(self, task: Task) -> "SACAgent":
+    def build(self, task: Task) -> SACAgent:
         return SACAgent(self, task)
 
     def implied_by(self, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -38,7 +38,7 @@ class TabularQ(QOptions):
     initial_value: Real = 0.0
     """Of every entry. One above the real values encourages exploration."""
 
-    def build(self, task: Task) -> "TabularQAgent":
+    def build(self, task: Task) -> TabularQAgent:
         return TabularQAgent(self, task)
 
     def unearned_value(self, task: Task, horizon: float, metrics: Mapping[str, Any]) -> float:

@@ -51,7 +51,7 @@ class TD3(ActorCriticOptions):
     noise_theta: Annotated[Proportion, _GAUSSIAN] = 0.15
     """Share of Ornstein-Uhlenbeck noise that decays at each step."""
 
-    def build(self, task: Task) -> "TD3Agent":
+    def build(self, task: Task) -> TD3Agent:
         return TD3Agent(self, task)
 
 

@@ -20,7 +20,7 @@ _PADDING = re.compile(r"^ (?=-\.?\d)")
 class Parser(argparse.ArgumentParser):
     """Reads any negative number as a value, and suggests the nearest flag for an unknown one."""
 
-    def __init__(self, parents: Sequence["Parser"] = (), **arguments: Any) -> None:
+    def __init__(self, parents: Sequence[Parser] = (), **arguments: Any) -> None:
         self.flags: list[str] = []
         super().__init__(
             parents=parents, allow_abbrev=False, argument_default=argparse.SUPPRESS, **arguments

@@ -1,6 +1,5 @@
 """From an id, a function, a `module:name` or a ready env to something that makes the env."""
 
-import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -15,7 +14,7 @@ from rljax.envs.env_options import EnvOptions
 from rljax.envs.interface import TimeLimit
 from rljax.errors import UsageError, did_you_mean
 from rljax.options import refuse_unknown
-from rljax.references import import_users_module, imported
+from rljax.references import import_users_module, imported, signature_of
 
 _NUMBER = re.compile(r"[-+]?\.?\d[\d.,_ e+-]*%?$")
 
@@ -43,7 +42,7 @@ class Constructor:
             # Its wrappers would hide a wrong step behind their own failure to unpack it.
             bare = {"max_episode_steps": -1, "disable_env_checker": True}
             self._make = partial(gymnasium.make, replace(spec, entry_point=function), **bare)
-        signature = inspect.signature(function)
+        signature = signature_of(function)
         self.parameters, self._checks_kinds = list(signature.parameters), not options.as_format_1
         self._refuse_misread(given, {name: x.default for name, x in signature.parameters.items()})
         takes_all = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())

@@ -7,7 +7,6 @@ from typing import Any, Literal
 import jax
 import jax.numpy as jnp
 from chex import ArrayTree
-from typing_extensions import TypeAliasType
 
 from rljax.envs.action_spaces import Actions, ContinuousActions
 from rljax.replay import Masked
@@ -66,7 +65,7 @@ class Field:
 
 
 # None stands for a part that agents do not see, such as text.
-Frame = TypeAliasType("Frame", "Field | dict[str, Frame] | tuple[Frame, ...] | None")
+type Frame = Field | dict[str, Frame] | tuple[Frame, ...] | None
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import math
 from functools import partial
-from typing import TypeVar
 
 import flax.linen as nn
 import jax
@@ -16,8 +15,6 @@ from rljax.learning.options.agent_options import AgentOptions
 from rljax.networks import MLP, Flatten, ImpalaCNN, Joined, NatureCNN, OneHot, fastest_image_dtype
 from rljax.replay import unmasked
 
-Actions = TypeVar("Actions", DiscreteActions, ContinuousActions)
-
 AFTER_CUSTOM_NETWORK = (256,)  # the layers of an agent that joins another input to the features
 _SMALLEST_IMAGE = 36  # below this the Nature CNN's last layer has no output
 # Smaller pictures with channels, by their shortest side: features, size and stride of each layer.
@@ -27,7 +24,9 @@ _LONGEST_SHORT_VECTOR = 6  # as in classic control
 _ENCODERS = {"nature": NatureCNN.layers, "small": ((32, 5, 5), (64, 5, 5))}
 
 
-def require_actions(options: AgentOptions, spec: EnvSpec, kind: type[Actions]) -> Actions:
+def require_actions[Actions: (DiscreteActions, ContinuousActions)](
+    options: AgentOptions, spec: EnvSpec, kind: type[Actions]
+) -> Actions:
     """The env's actions, or a `UsageError` that names the agents which would suit.
 
     Args:

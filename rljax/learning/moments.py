@@ -54,11 +54,10 @@ def any_varies(moments: Moments) -> Array:
 
 
 def standardized(moments: Moments, x: Array) -> Array:
-    """No constant is added to the variance, since it would have units. With none, all is 0."""
+    """No constant is added to the variance, since it would have units."""
     spread = jnp.sqrt(moments["variance"] + jnp.square(_ROUNDING * moments["mean"]))
-    spread = jnp.where(spread == 0, jnp.inf, spread)
     mean, scale = (jnp.broadcast_to(y, x.shape) for y in (moments["mean"], spread))
-    return ((x - mean) / scale).clip(-LIMIT, LIMIT)
+    return jnp.where(x == mean, 0, (x - mean) / scale).clip(-LIMIT, LIMIT)
 
 
 def within(x: Array, valid: Array) -> Array:

@@ -56,7 +56,8 @@ class Normalizer:
             standard = moments.standardized(statistics[name], leaves[int(name)])
             if self._wanted == "floats":
                 # A bandit's one observation would be all zeros, from which no ReLU ever learns.
-                standard = jnp.where(moments.any_varies(statistics[name]), standard, 1)
+                stands_out = moments.any_varies(statistics[name]) | (jnp.abs(standard) > 1)
+                standard = jnp.where(stands_out, standard, 1)
             # A network divides bytes by their largest value, which this undoes.
             leaves[int(name)] = field.scale * standard
         return jax.tree.unflatten(structure, leaves)

@@ -88,7 +88,7 @@ class Report(NamedTuple):
     priority: Any = None
     diagnostics: Metrics = {}  # noqa: RUF012
 
-    def join(self, other: "Report") -> "Report":
+    def join(self, other: Report) -> Report:
         """This report, with the scalars of `other` too."""
         joined(self.vital, self.metrics, other.vital, other.metrics)
         return Report(

@@ -13,8 +13,6 @@ Kind = Literal["light", "heavy", "once"]
 # tuning its matmuls, which takes longer than it saves in a run of under a minute.
 _UNTUNED = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
 _CPU: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
-if jax.__version_info__ < (0, 11):  # which drops barriers before it fuses, and so undoes most
-    _CPU["xla_disable_hlo_passes"] = "cse_barrier_expander"
 
 COMPILER_OPTIONS: dict[str, dict[Kind, dict[str, Any]]] = {
     "gpu": {"light": _UNTUNED, "heavy": _UNTUNED, "once": _UNTUNED},

@@ -32,7 +32,7 @@ class Running(NamedTuple):
     def zeros(cls, *shape: int) -> Self:
         return cls(*Episodes.zeros(*shape), jnp.zeros(shape, jnp.float32))
 
-    def advance(self, score: Score, first: Array) -> tuple["Running", Episodes]:
+    def advance(self, score: Score, first: Array) -> tuple[Running, Episodes]:
         """After one more step: the episodes still running, and those that just ended."""
         returns, excess = sums.add(self.returns, self.excess, score.reward)
         grown = Running(returns, self.lengths + ~first, excess)

@@ -20,7 +20,7 @@ class FirstValues(NamedTuple):
     def zeros(cls, envs: int) -> Self:
         return cls(*jnp.zeros((2, envs, 3), jnp.float32))
 
-    def advance(self, timestep: TimeStep, value: Array, gamma: ArrayLike) -> "FirstValues":
+    def advance(self, timestep: TimeStep, value: Array, gamma: ArrayLike) -> FirstValues:
         """`value` is that of the step's observation, which also completes a truncated return."""
         first_value, total, discount = self.running.T
         total, discount = total + discount * timestep.reward, gamma * discount

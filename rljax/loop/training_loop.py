@@ -156,12 +156,14 @@ class TrainingLoop:
         return lax.fori_loop(0, length, step, (carry, record))
 
     def noted(self, state: LoopState, timestep: TimeStep, acted_on: Array) -> LoopState:
-        """With a step added to the statistics of observations and rewards."""
+        """With a step added to the statistics, which a failed seed keeps with its weights."""
+        sound = _is_sound(state.failed_at)[:, None]
+        acted_on &= sound
         moments = jax.vmap(self.normalizer.updated)(state.moments, timestep.observation, acted_on)
         sums, (_, reward, terminated, *_) = state.reward_sums, timestep
         if sums is not None:
             moments["returns"], sums = jax.vmap(reward_units.updated)(
-                moments["returns"], sums, reward, terminated, self._gammas(state)
+                moments["returns"], sums * sound, reward * sound, terminated, self._gammas(state)
             )
         reward_range = widened(state.reward_range, reward)
         return state._replace(moments=moments, reward_sums=sums, reward_range=reward_range)

@@ -3,18 +3,16 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _STATIC = {"n", "huber_param", "stop_target_gradients", "use_stop_gradient"}
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """`jax.jit`, with arguments made arrays, and any float of under 32 bits widened first."""
     signature = inspect.signature(function)
 

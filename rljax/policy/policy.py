@@ -59,7 +59,7 @@ class Policy:
 
         self._run = jax.jit(run)
 
-    def sampling(self, seed: int = 0) -> "Policy":
+    def sampling(self, seed: int = 0) -> Policy:
         """A stochastic policy that draws its actions, as it does in training and evaluation.
 
         Args:
@@ -162,7 +162,7 @@ class Policy:
 
         try:
             parts = pick(spec.raw, observations)
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             raise UsageError(
                 f"Observations should be {describe(spec.raw)}, each part with a batch axis first."
             ) from None

@@ -112,7 +112,7 @@ class PolicyFile:
             about = json.loads(arrays.pop("about").tobytes())
         except OSError as error:
             raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+        except ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile:
             raise UsageError(f"{path} is not a policy file, or is damaged.") from None
         if about["format"] > FORMAT:
             raise UsageError(f"{path} has format {about['format']}, so it needs a newer rljax.")

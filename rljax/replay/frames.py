@@ -67,7 +67,7 @@ class FrameStack(NamedTuple):
         """Each env's latest frame, `[env, *frame]`."""
         return jax.tree.map(lambda x: x[:, -1], self.frames)
 
-    def push(self, frame: ArrayTree, first: Array) -> "FrameStack":
+    def push(self, frame: ArrayTree, first: Array) -> FrameStack:
         """The stack after one more frame.
 
         Args:

@@ -34,7 +34,7 @@ class Priorities(NamedTuple):
         """
         return cls(SumTree.zeros(capacity * num_envs), jnp.ones((), jnp.float32))
 
-    def admit(self, ring: Ring, n_step: int) -> "Priorities":
+    def admit(self, ring: Ring, n_step: int) -> Priorities:
         """Call after each `ring.add`: it completes one row's transitions and ruins another's.
 
         Args:
@@ -78,7 +78,7 @@ class Priorities(NamedTuple):
 
     def update(
         self, ring: Ring, index: Array, priority: Array, n_step: int, alpha: ArrayLike
-    ) -> "Priorities":
+    ) -> Priorities:
         """Give sampled transitions the share `|priority| ** alpha`, and none for a priority of 0.
 
         Those overwritten since are left alone, as are those whose priority is not finite.

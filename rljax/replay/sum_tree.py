@@ -27,7 +27,7 @@ class SumTree(NamedTuple):
     def get(self, index: Array) -> Array:
         return self.levels[0][jnp.divmod(index, _FAN_OUT)]
 
-    def set(self, index: Array, weight: Array, where: Array | bool = True) -> "SumTree":
+    def set(self, index: Array, weight: Array, where: Array | bool = True) -> SumTree:
         """Sums are recomputed, never adjusted, so rounding errors cannot pile up."""
         levels, index = [], index.astype(jnp.uint32)
         for level in self.levels:

@@ -71,7 +71,7 @@ class Transition(NamedTuple):
         legal = legal_actions(self.next_observation)
         return outcome if legal is None else outcome | {"next_legal": legal}
 
-    def map_observations(self, change: Callable[[Any, PRNGKey], Any], key: PRNGKey) -> "Transition":
+    def map_observations(self, change: Callable[[Any, PRNGKey], Any], key: PRNGKey) -> Transition:
         """With all of its observations changed, the later ones too. Action masks stay as they are.
 
         Args:

@@ -70,7 +70,7 @@ def improvement(scores: Scores, others: Scores) -> np.ndarray:
         ranks = rankdata(np.concatenate([x, y], -1), axis=-1)[..., : x.shape[-1]]
         return (ranks.mean(-1) - (x.shape[-1] + 1) / 2) / y.shape[-1]
 
-    return np.mean(list(map(chance, scores, others)), 0)
+    return np.mean(list(map(chance, scores, others, strict=True)), 0)
 
 
 AGGREGATES = {"IQM": iqm, "median": median, "mean": mean, "optimality gap": optimality_gap}

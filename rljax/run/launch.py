@@ -139,7 +139,7 @@ def report_failures(run: Run) -> None:
     if behind := unlearned(run.summary):
         (seed, doubt), others = behind[0], ", ".join(str(seed) for seed, _ in behind[1:])
         also = f" Other seeds that did not beat it: {others}." if others else ""
-        warnings.warn(f"Seed {seed} {doubt}{also}", ResultWarning, stacklevel=4)
+        warnings.warn(f"Seed {seed} {doubt}.{also}", ResultWarning, stacklevel=4)
 
 
 def _first_weights(configs: Sequence[Config], program: Program) -> Any:

@@ -158,7 +158,8 @@ def _class_parts(kind: type) -> Iterator[Any]:
         inner = getattr(member, "__func__", None) if _is_bound(member) else member
         inner = inner.fget if isinstance(inner, property) else inner
         if isinstance(inner, FunctionType):
-            return _is_users(inner) or _is_users(inspect.unwrap(inner))
+            only_annotates = inner.__name__ == "__annotate__"  # which Python makes for a class
+            return not only_annotates and (_is_users(inner) or _is_users(inspect.unwrap(inner)))
         special = name == "_abc_impl" or (name.startswith("_") and name.endswith("_"))
         return not (special or name in inherited)
 

@@ -36,7 +36,7 @@ class RunFolder:
         """Empty if there is none yet."""
         try:
             summary = dict(json.loads(self.summary.read_bytes())) if self.summary.exists() else {}
-        except (ValueError, TypeError, RecursionError):
+        except ValueError, TypeError, RecursionError:
             raise UsageError(
                 f"{self.summary} is damaged. `rljax resume` writes it again."
             ) from None

@@ -75,7 +75,7 @@ class Identity(NamedTuple):
 def read_digests(folder: RunFolder) -> dict[str, list[str]]:
     try:
         return dict(json.loads(folder.identity.read_bytes())) if folder.identity.exists() else {}
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise UsageError(f"{folder.identity} is damaged. Restore it, or delete it.") from None
 
 

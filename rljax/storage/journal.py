@@ -19,7 +19,7 @@ def read_rows(path: Path, last_step: float = math.inf) -> list[dict[str, Any]]:
         try:
             if line.strip() and (row := json.loads(line))["step"] <= last_step:
                 rows.append(row)
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             if number < len(lines):
                 raise UsageError(f"{path}, line {number} is not a row of JSON.") from None
     return rows

@@ -87,7 +87,7 @@ def global_names(code: CodeType) -> set[tuple[str, ...]]:
         for step in _instructions(inner):
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
                 chains.append(chain := [step.argval])
-            elif step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
+            elif step.opname == "LOAD_ATTR":
                 chain.append(step.argval)
             else:
                 chain = []
@@ -137,7 +137,7 @@ def _compiled(source: str) -> tuple[set[CodeType], dict[int, list[Any]]]:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
             codes = set(nested(compile(tree, "", "exec", dont_inherit=True)))
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return set(), {}
     nodes: dict[int, list[Any]] = {}
     for node in ast.walk(tree):

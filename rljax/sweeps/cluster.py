@@ -20,7 +20,7 @@ def require_ray() -> None:
         raise UsageError("ray needs the extra of that name: pip install 'rljax[ray]'")
 
 
-def on_ray(jobs: Sequence[Job], address: str) -> Generator[Job, None, None]:
+def on_ray(jobs: Sequence[Job], address: str) -> Generator[Job]:
     """Each job gets a GPU if the cluster has any. One whose node is lost resumes on another."""
     import ray
 

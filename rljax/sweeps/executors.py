@@ -65,13 +65,13 @@ def can_be_sent(jobs: Sequence[Job]) -> bool:
     return False
 
 
-def in_this_process(jobs: Sequence[Job]) -> Generator[Job, None, None]:
+def in_this_process(jobs: Sequence[Job]) -> Generator[Job]:
     for job in jobs:
         run_job(job)
         yield job
 
 
-def in_processes(jobs: Sequence[Job], workers: int | None) -> Generator[Job, None, None]:
+def in_processes(jobs: Sequence[Job], workers: int | None) -> Generator[Job]:
     """A process for each job, so that a crash ends only that."""
     free: queue.SimpleQueue[Slot] = queue.SimpleQueue()
     slots, stop = _slots(jobs, workers), threading.Event()

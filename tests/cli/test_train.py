@@ -35,14 +35,14 @@ def test_flags_file_and_python_give_the_same_run_and_so_does_its_config(asked, t
     flags = "--hidden-sizes 8 9 --no-double --max-grad-norm none --env-options max_episode_steps=5"
     assert main(split(f"train dqn --env CartPole-v1 --gamma 0.9 --total-steps 2e3 {flags}")) == 0
     printed = capsys.readouterr().out.splitlines()
-    extensions = "layer_norm, n_step 8, epsilon_hold 100, dueling, tau 0.02"
+    extensions = "layer_norm, n_step 5, epsilon_hold 100, dueling, tau 0.02"
     assert printed[0] == f"dqn on CartPole-v1, default preset; extensions: {extensions}"
     assert printed[-3].startswith("Finished: 2,000 steps and 125 updates")
     assert printed[-2].startswith("Seconds: compile ")
     (folder,) = (tmp_path / "runs").iterdir()
     config = read_config(folder / "config.yaml")
     names = "gamma", "n_step", "num_envs", "hidden_sizes", "double", "max_grad_norm"
-    assert [config[name] for name in names] == [0.9, 8, 8, [8, 9], False, None]
+    assert [config[name] for name in names] == [0.9, 5, 8, [8, 9], False, None]
     assert rljax.load(folder).summary["eval_returns"] == [5]
 
     agent = rljax.DQN(gamma=0.9, hidden_sizes=[8, 9], double=False, max_grad_norm=None)

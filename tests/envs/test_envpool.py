@@ -193,9 +193,8 @@ def test_action_limit_bounds_only_the_actions_that_envpool_leaves_unbounded():
     options = {"action_limit": 3}
     with pytest.raises(UsageError, match="action_limit has no effect"):
         EnvFactory(EnvOptions(env="Hopper-v4", env_options=options))
-    if "Mjlab-Cartpole-Balance-v0" in envpool.list_all_envs():  # from envpool 1.2.7 on
-        factory = EnvFactory(EnvOptions(env="Mjlab-Cartpole-Balance-v0", env_options=options))
-        assert (factory.spec.actions.low, factory.spec.actions.high) == ((-3,), (3,))
+    factory = EnvFactory(EnvOptions(env="Mjlab-Cartpole-Balance-v0", env_options=options))
+    assert (factory.spec.actions.low, factory.spec.actions.high) == ((-3,), (3,))
 
 
 def test_a_missing_system_library_is_named_with_its_remedy(monkeypatch, tmp_path):

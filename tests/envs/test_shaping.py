@@ -107,9 +107,9 @@ def test_every_kind_of_observation_trains_and_loads(agent, sides, settings, tmp_
 @pytest.mark.parametrize(
     ("space", "kernel"),
     [
-        (picture(84, 84), (8, 8, 1, 32)),
-        (picture(4, 40, 50), (8, 8, 4, 32)),
-        (spaces.Box(0, 1, (40, 50, 3)), (8, 8, 3, 32)),
+        (picture(84, 84), (5, 5, 1, 32)),
+        (picture(4, 40, 50), (5, 5, 4, 32)),
+        (spaces.Box(0, 1, (40, 50, 3)), (5, 5, 3, 32)),
         (picture(32, 32, 3), (4, 4, 3, 16)),
         (spaces.Box(0, 1, (10, 10, 10), bool), (3, 3, 10, 16)),
         (picture(8, 8, 20), (3, 3, 20, 16)),

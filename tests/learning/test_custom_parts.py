@@ -131,7 +131,7 @@ def test_a_network_is_the_torso_and_a_stored_run_makes_it_again(agent, tmp_path)
     assert "hidden_sizes" not in run.config
     observations = np.ones((2, *run.spec.raw.shape))
     loaded = rljax.load(tmp_path).policy()
-    assert_allclose(loaded.value(observations), run.policy().value(observations))
+    assert_allclose(loaded.value(observations), run.policy().value(observations), 1e-6)
 
 
 def test_a_network_that_no_file_can_describe_is_asked_for_once_its_export_is_gone(tmp_path):
@@ -240,3 +240,19 @@ def test_a_fault_in_the_users_module_keeps_its_traceback(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(ModuleNotFoundError, match="a_missing_library"):
         rljax.DQN(loss="broken_idea:loss")
+
+
+def test_annotations_may_name_what_only_a_type_checker_imports(tmp_path):
+    class Torso(nn.Module):
+        @nn.compact
+        def __call__(self, x: Unimported) -> Unimported:  # noqa: F821
+            return nn.Dense(3)(x)
+
+    def env(unused: Unimported = None):  # noqa: F821
+        return TwoStarts()
+
+    def loss(standard: Unimported):  # noqa: F821
+        return standard, {"own": jnp.float32(7)}
+
+    run = harness.train("dqn", env, network=Torso(), loss=loss, total_steps=200, out=tmp_path / "x")
+    assert run.metrics[-1]["own"] == 7

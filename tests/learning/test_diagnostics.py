@@ -54,7 +54,8 @@ def test_a_run_that_learns_logs_the_right_numbers_and_is_not_doubted():
         env = partial(Choosing, prize=300.0)
         run = train("dqn", env, diagnostics=True, eval_episodes=64, learning_rate=0.02, **settings)
     assert_allclose([row["epsilon"] for row in run.metrics], [0.8, 0.6, 0.4, 0.2], 1e-5)
-    assert_allclose([row["learning_rate"] for row in run.metrics], [0.015, 0.01, 0.005, 0], 1e-5)
+    rates = [row["learning_rate"] for row in run.metrics]
+    assert_allclose(rates, [0.015, 0.01, 0.005, 0], atol=1e-8)
     last, (at_random,) = run.metrics[-1], run.summary["random_play"]
     assert_allclose([last["first_value"], last["largest_value"], last["value"]], 300, 0.02)
     assert last["first_return"] == pytest.approx(last["episode_return"])

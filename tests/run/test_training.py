@@ -135,7 +135,8 @@ def test_a_failed_seed_keeps_its_last_good_weights_while_the_others_go_on():
     with pytest.warns(RuntimeWarning, match=r"seed 0: (loss|grad_norm) was not finite at step 33"):
         after = train("pqn", lambda: Faulty(next(faults)), callbacks=[keep], **settings)
     before = replace(after, weights=weights[32])
-    assert_trees_equal(after.policy(0).weights, before.policy(0).weights)
+    assert_trees_equal(after.policy(0).weights["params"], before.policy(0).weights["params"])
+    assert after.weights["moments"]["0"]["count"].tolist() == [33, 100]
     assert after.policy(1).value([A]) > before.policy(1).value([A])
 
 

@@ -96,7 +96,7 @@ def _contains(space: gymnasium.Space, observation: Any) -> bool:
     if isinstance(space, gymnasium.spaces.Dict):
         return all(_contains(part, observation[key]) for key, part in space.items())
     if isinstance(space, gymnasium.spaces.Tuple):
-        return all(map(_contains, space, observation))
+        return all(map(_contains, space, observation, strict=False))
     return space.contains(observation)
 
 

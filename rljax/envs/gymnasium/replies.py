@@ -80,7 +80,7 @@ def checked_part(
     try:
         for key in path:
             observation = observation[key]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         raise EnvError(f"{name} returned an observation without {_place(path)}.") from None
     try:
         array = np.asarray(observation)

@@ -83,7 +83,7 @@ class Workers(Host):
         except KeyboardInterrupt:  # a second one, so a worker may be stuck
             self._died = True
             raise
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             self._died = True
             for worker in self._pool.processes:
                 worker.join(0.1)

@@ -10,6 +10,7 @@ from gymnasium import Space, spaces, wrappers
 from gymnasium.vector import VectorActionWrapper, VectorEnv, VectorWrapper
 
 from rljax.errors import UsageError
+from rljax.references import signature_of
 
 _CHANGE_ACTIONS = gymnasium.ActionWrapper, VectorActionWrapper
 _ONLY_CLIP = wrappers.ClipAction, wrappers.vector.ClipAction
@@ -106,7 +107,7 @@ def _has(layer: Any, mask: HiddenMask) -> bool:
     if not callable(inspect.getattr_static(layer, mask.method, None)):
         return False
     try:
-        inspect.signature(getattr(layer, mask.method)).bind()
+        signature_of(getattr(layer, mask.method)).bind()
     except TypeError:  # it takes a state, as Taxi's does
         return False
     return True

@@ -109,7 +109,7 @@ class JaxEnv:
     def _call(self, role: str, method: Any, counts: tuple[int, ...], *arguments: Any) -> tuple:
         try:
             reply = method(*arguments)
-        except (EnvError, UsageError):
+        except EnvError, UsageError:
             raise
         except Exception as error:
             raise replies.raised(self._name, role, error) from error

@@ -23,7 +23,7 @@ def parsed(thing: Any, role: str) -> tuple[Any, dict[str, Any]]:
         ):
             raise ValueError
         arguments = {x.arg: ast.literal_eval(x.value) for x in call.keywords}
-    except (SyntaxError, ValueError, TypeError, AttributeError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, TypeError, AttributeError, RecursionError, MemoryError:
         raise UsageError(
             f"Bad {role} {name}(...: should be as in idea:my_{role}(size=64, mode='a'), with "
             "Python's numbers, texts and lists. Within brackets, put it in quotes."

@@ -1,6 +1,5 @@
 """A user's own loss. Its parameters name the inputs that it wants and the options that it has."""
 
-import inspect
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ from pydantic import Field, create_model
 
 from rljax.errors import UsageError, did_you_mean
 from rljax.options import Integer, Options, Real
-from rljax.references import imported, reference
+from rljax.references import imported, reference, signature_of
 
 _KINDS: dict[str, Any] = {"bool": bool, "int": Integer, "float": Real, "str": str}
 
@@ -24,7 +23,7 @@ class CustomLoss:
             raise UsageError(f"The loss {self.label} should be a function.")
         self.wanted: set[str] = set()  # of the inputs and the agent's options
         self._own: dict[str, Any] = {}
-        for name, parameter in inspect.signature(self._function).parameters.items():
+        for name, parameter in signature_of(self._function).parameters.items():
             has_default = parameter.default is not parameter.empty
             if parameter.kind is parameter.VAR_KEYWORD:
                 self.wanted |= set(inputs)

@@ -1,7 +1,6 @@
 """A user's own flax module as an agent's torso or critic."""
 
 import dataclasses
-import inspect
 import json
 from collections.abc import Mapping
 from typing import Any
@@ -14,7 +13,7 @@ from jax import Array
 from rljax.errors import UsageError
 from rljax.networks import ValueHead
 from rljax.options import refuse_unknown
-from rljax.references import imported, reference
+from rljax.references import imported, reference, signature_of
 from rljax.replay import unmasked
 from rljax.secrets import with_variables
 
@@ -33,7 +32,7 @@ class CustomTorso(nn.Module):
         if self.takes_stacks:
             seen = jax.tree.map(lambda x: x[:, 0] if x.shape[1] == 1 else x, seen)
         name, batch = type(self.network).__name__, len(jax.tree.leaves(seen)[0])
-        signature = inspect.signature(self.network.__call__)
+        signature = signature_of(self.network.__call__)
         told = {"train": self.has_rng("dropout")} if "train" in signature.parameters else {}
         try:
             signature.bind(seen, *action, **told)
@@ -79,7 +78,7 @@ def make_network(
         return made.clone(**arguments)
     if callable(made):
         try:
-            inspect.signature(made).bind(**arguments)
+            signature_of(made).bind(**arguments)
         except TypeError as error:
             raise UsageError(f"Cannot make {label} from {origin}: {error}.") from None
         made = made(**arguments)

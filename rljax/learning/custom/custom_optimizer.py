@@ -1,6 +1,5 @@
 """From the `optimizer` option, which may be the user's own, to an optax optimiser."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +7,7 @@ import optax
 from jax.typing import ArrayLike
 
 from rljax.errors import UsageError, did_you_mean
-from rljax.references import imported, reference
+from rljax.references import imported, reference, signature_of
 
 # Functions of the learning rate and the agent's options.
 BUILT_IN: dict[str, Callable[[Any, Any], optax.GradientTransformation]] = {
@@ -28,7 +27,7 @@ def takes_learning_rate(optimizer: Any) -> bool:
             "Name any other as in optax:adamw."
         )
     made = imported(optimizer, "optimizer")
-    return callable(made) and "learning_rate" in inspect.signature(made).parameters
+    return callable(made) and "learning_rate" in signature_of(made).parameters
 
 
 def make_custom(optimizer: Any, learning_rate: ArrayLike) -> optax.GradientTransformation:

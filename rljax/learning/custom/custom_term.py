@@ -1,6 +1,5 @@
 """An extra term of an agent's loss, with parameters of its own."""
 
-import inspect
 import re
 from collections.abc import Iterable
 from typing import Any, ClassVar
@@ -10,7 +9,7 @@ import flax.linen as nn
 from rljax.errors import UsageError, did_you_mean
 from rljax.learning.custom.calls import parsed, respelled, spelled
 from rljax.learning.custom.custom_network import make_network, recipe
-from rljax.references import reference
+from rljax.references import reference, signature_of
 
 INPUTS = "batch", "online", "target", "key", "step", "spec", "torso", "train"
 _MOST_LATER_STEPS = 1_000
@@ -73,7 +72,7 @@ def stored_term(term: Any) -> str:
 
 def arguments_of(term: Term, method: str) -> list[str]:
     """The inputs that this method asks for."""
-    _, *parameters = inspect.signature(getattr(type(term), method)).parameters.values()
+    _, *parameters = signature_of(getattr(type(term), method)).parameters.values()
     for parameter in parameters:
         if parameter.name not in INPUTS and parameter.default is parameter.empty:
             raise UsageError(

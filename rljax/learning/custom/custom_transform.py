@@ -1,6 +1,5 @@
 """A user's own changes to each batch, such as augmentation."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -12,7 +11,7 @@ from rljax.errors import UsageError
 from rljax.hyper import Hyper
 from rljax.learning.custom.calls import parsed, respelled, spelled
 from rljax.learning.custom.custom_network import is_data
-from rljax.references import reference
+from rljax.references import reference, signature_of
 from rljax.replay import Transition
 from rljax.replay.samplers import Transform
 from rljax.secrets import with_variables
@@ -27,7 +26,7 @@ def make_transform(transform: Any) -> Callable[..., Transition]:
     if not callable(made) or isinstance(made, type):
         raise UsageError(f"The transform {reference(made)} should be a function.")
     try:
-        inspect.signature(made).bind("batch", **arguments | dict.fromkeys(_wanted(made)))
+        signature_of(made).bind("batch", **arguments | dict.fromkeys(_wanted(made)))
     except TypeError as error:
         raise UsageError(
             f"The transform {reference(made)} should take a batch, and may ask for key and step: "
@@ -62,7 +61,7 @@ def chained(transforms: Sequence[Any]) -> Transform:
 
 
 def _wanted(function: Callable) -> list[str]:
-    return [name for name in inspect.signature(function).parameters if name in _INPUTS]
+    return [name for name in signature_of(function).parameters if name in _INPUTS]
 
 
 def _check_like(label: str, changed: Any, batch: Transition) -> None:

@@ -36,6 +36,7 @@ _AGENT_METHODS = """init act explore greedy sample policy value q_values head pr
 
 ON_TABLE = unused("on a table", lambda options: not options.has_network)
 OWN_NETWORK = unused("with a network of your own", lambda options: options.network is not None)
+_OUR_NETWORK = unused("without a network of your own", lambda options: options.network is None)
 OWN_RATE = unused(
     "with this optimizer, which has its own settings",
     lambda o: "optimizer" in o.replacements() and not takes_learning_rate(o.optimizer),
@@ -122,9 +123,7 @@ class AgentOptions(VaryingOptions):
     """Learn in tenths of the largest discounted return so far, whatever the env pays in."""
     network: Annotated[Any, ON_TABLE] = None
     """module:name of a flax module that turns observations into features, in place of ours."""
-    network_options: Annotated[
-        dict[str, JsonValue], unused("without a network of your own", lambda o: o.network is None)
-    ] = Field(default_factory=dict)
+    network_options: Annotated[dict[str, JsonValue], _OUR_NETWORK] = Field(default_factory=dict)
     """Arguments for that module's constructor."""
     loss: Annotated[Any, ON_TABLE] = None
     """module:name of a loss, in place of the agent's. Its own options become flags."""
@@ -150,7 +149,7 @@ class AgentOptions(VaryingOptions):
         super().__init__(**given | dict(own))
 
     @abstractmethod
-    def build(self, task: Task) -> "Agent":
+    def build(self, task: Task) -> Agent:
         """The agent for `task`. Raises `UsageError` if they do not suit each other."""
 
     @classmethod

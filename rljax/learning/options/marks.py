@@ -4,14 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from pydantic import BaseModel, PlainSerializer, WrapValidator
 
 from rljax.learning.options.schedules import Schedule, Spelled, is_code
 from rljax.references import reference
-
-T = TypeVar("T")
 
 
 class Mark(Enum):
@@ -74,9 +72,10 @@ def _stored(value: Any) -> Any:
 
 
 if TYPE_CHECKING:
-    Scheduled: TypeAlias = T | Schedule
-    Traced: TypeAlias = T | Schedule
-else:
+    type Scheduled[T] = T | Schedule
+    type Traced[T] = T | Schedule
+else:  # pydantic would not see a field's marks inside a `type` alias
+    T = TypeVar("T")
     Scheduled = Annotated[
         T, WrapValidator(_number_or_schedule), PlainSerializer(_stored), Mark.SCHEDULED
     ]

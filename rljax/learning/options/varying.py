@@ -10,6 +10,7 @@ from rljax.errors import UsageError
 from rljax.hyper import Hyper
 from rljax.learning.options import schedules
 from rljax.learning.options.marks import Mark, marks_of
+from rljax.learning.options.schedules import Schedule
 from rljax.learning.state import Task
 from rljax.options import Options
 
@@ -22,7 +23,7 @@ class VaryingOptions(Options):
         """The fields that have `mark`."""
         return [name for name, marks in marks_of(cls).items() if mark in marks]
 
-    def schedules(self) -> dict[str, schedules.Schedule]:
+    def schedules(self) -> dict[str, Schedule]:
         """The options that follow a schedule."""
         values = {name: getattr(self, name) for name in self.marked(Mark.SCHEDULED)}
         return {name: x for name, x in values.items() if not isinstance(x, int | float | None)}
