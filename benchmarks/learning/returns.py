@@ -68,8 +68,8 @@ TABLES = {
     "pictures": [
         Row("ppo", "StarpilotEasy-v0", seeds=1, steps=300_000, options=_PLAIN_LEVELS),
         Row("dqn", "StarpilotEasy-v0", seeds=1, steps=300_000, options=_PLAIN_LEVELS),
-        Row("ppo", "SimplerBasic-v1", seeds=1, steps=40_000),
-        Row("dqn", "SimplerBasic-v1", seeds=1, steps=40_000),
+        Row("ppo", "DefendTheCenter-v1", seeds=1, steps=80_000),
+        Row("dqn", "DefendTheCenter-v1", seeds=1, steps=40_000),
     ],
     # The agent's preset was not tuned on these.
     "families": [

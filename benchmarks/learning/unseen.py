@@ -1,7 +1,8 @@
 """Envs from PyPI on which no preset was tuned, beside Stable-Baselines3's defaults at equal time.
 
-    pip install stable-baselines3 popgym flappy-bird-gymnasium gym-electric-motor gym-anytrading \
-        mobile-env gymnasium-2048
+    pip install stable-baselines3 popgym gym-electric-motor gym-anytrading pygame-ce shapely \\
+        svgpath2mpl
+    pip install --no-deps flappy-bird-gymnasium mobile-env gymnasium-2048  # which ask for pygame
     python benchmarks/learning/unseen.py [--only ENV ...] [--seed 0]
 
 rljax trains for a row's steps with its default preset. The same agent of SB3 then trains for as
