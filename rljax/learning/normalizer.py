@@ -75,6 +75,8 @@ class Normalizer:
         return replace(ring, reward_unit=jnp.where(unit > 0, unit, 1))
 
     def _applies_to(self, field: Field) -> bool:
+        if 0 in field.shape:  # as some of DeepMind Control's parts have
+            return False
         if self._wanted is None:
             return is_vector(field)
         if self._wanted == "floats":

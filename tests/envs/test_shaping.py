@@ -84,6 +84,7 @@ def everything(height, width):
         choices=spaces.MultiDiscrete([[2, 3]], start=[[0, -1]]),
         scalar=spaces.Box(0, 9, (), np.float64),
         counts=spaces.Box(0, 999, (2,), np.int64),
+        empty=spaces.Box(0, 1, (0,)),
     )
 
 
