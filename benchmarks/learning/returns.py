@@ -81,6 +81,7 @@ TABLES = {
         Row("ppo", "BipedalWalker-v3", seeds=1),
         Row("td3", "Reacher-v4", seeds=1, steps=50_000),
         Row("sac", "InvertedPendulum-v4", seeds=1, steps=30_000, greedy=True),
+        Row("td3", "HalfCheetah-v4", seeds=1),
         Row("ppo", "Walker2d-v4", published="2,288 C", seeds=1),
         Row("ppo", "HalfCheetah-v4", published="1,443 C", seeds=1),
     ],

@@ -1,4 +1,4 @@
-"""SBX's TD3 on HalfCheetah with rljax's default settings. Run it in the peers' environment:
+"""SBX's TD3 on HalfCheetah, set as experiments/halfcheetah.yaml. Run it in the peers' environment:
 
     python benchmarks/learning/sbx_curve.py > runs/sbx.jsonl
 
