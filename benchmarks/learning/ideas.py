@@ -63,7 +63,7 @@ ROWS = {
         20_000,
         5,
         {"hidden_sizes": (128, 128), "batch_size": 128, "learning_rate": 1e-3}
-        | {"learning_starts": 2_000, "eval_episodes": 5},
+        | {"learning_starts": 2_000, "steps_per_update": 1, "eval_episodes": 5},
     ),
     "redq": Row(redq.agent, rljax.SAC(), "Pendulum-v1", 2_000, 5, STEADY),
     "spr": Row(
@@ -73,7 +73,8 @@ ROWS = {
         24_000,
         10,
         {"hidden_sizes": (64, 64), "batch_size": 64, "n_step": 1, "gamma": 0.9, "epsilon_end": 1}
-        | {"eval_episodes": 50, **STEADY},
+        | {"eval_episodes": 50, "epsilon_hold": 1, **STEADY}
+        | {"normalize_observations": False, "normalize_rewards": False},
         (signal_share, final_return),
     ),
     "rnd": Row(rnd.agent, rljax.PPO(), Lock, 100_000, 5, {}),
@@ -102,7 +103,8 @@ ROWS = {
 
 def train(agent: rljax.agents.AgentOptions, row: Row) -> rljax.Run:
     settings = {"total_steps": row.steps, "num_seeds": row.seeds, "eval_greedy": True}
-    return rljax.train(agent, row.env, progress=False, **settings, **row.settings)
+    settings |= {"progress": False, "diagnostics": False}
+    return rljax.train(agent, row.env, **settings, **row.settings)
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ import numpy as np
 import rljax
 from benchmarks.learning.tasks import Cliffwalk, Lock, Recall
 
-SHARED = {"num_seeds": 5, "progress": False}
+SHARED = {"num_seeds": 5, "progress": False, "diagnostics": False}
 
 
 def final_return(env: object, total_steps: int, **options: object) -> list[float]:

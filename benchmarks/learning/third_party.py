@@ -6,7 +6,7 @@ pip install minatar minigrid highway-env && python benchmarks/learning/third_par
 import rljax
 
 RUNS = [
-    ("dqn", "minatar.gym:BaseEnv", {"env_options": {"game": "breakout"}}, 300_000, 3),
+    ("dqn", "minatar.gym:BaseEnv", {"env_options": {"game": "breakout"}}, 300_000, 2),
     ("ppo", "minigrid:MiniGrid-Empty-Random-6x6-v0", {}, 150_000, 3),
     ("dqn", "highway_env:highway-fast-v0", {}, 8_000, 1),
 ]

@@ -38,10 +38,7 @@ default:
     epsilon_steps: 100_000
     epsilon_hold: 1
   grid:
-    hidden_sizes: [128]
-    learning_rate: 5e-4
-    batch_size: 64
-    n_step: 3
+    epsilon_hold: 1
   picture:
     total_steps: 1_000_000
     num_envs: 16
