@@ -22,8 +22,6 @@ ROWS = [
     ("ppo", "CartPole-v1", 5_120),
     ("ppo", "HalfCheetah-v4", 10_240),
     ("td3", "Pendulum-v1", 400),
-    ("sac", "HalfCheetah-v4", 4_000),
-    ("dqn", "Pong-v5", 512),
 ]
 _QUIET = {"diagnostics": False}
 _RAW = {"normalize_observations": False, "normalize_rewards": False}
@@ -48,7 +46,7 @@ def main() -> None:
     print("| agent | env | steps/s | diagnostics | statistics |\n|---|---|--:|--:|--:|")
     for agent, env, steps in ROWS:
         turns = [one_row(agent, env, steps, settings) for settings in ({}, _QUIET, _QUIET | _RAW)]
-        both, quiet, neither = race(turns, turns=9 if env == "Pong-v5" else 25)
+        both, quiet, neither = race(turns, turns=25)
         shares = f"{1 - quiet / both:.1%} | {(quiet - neither) / both:.1%}"
         print(f"| {agent} | {env} | {steps / both:,.0f} | {shares} |", flush=True)
 
