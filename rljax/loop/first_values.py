@@ -23,7 +23,7 @@ class FirstValues(NamedTuple):
     def advance(self, timestep: TimeStep, value: Array, gamma: ArrayLike) -> FirstValues:
         """`value` is that of the step's observation, which also completes a truncated return."""
         first_value, total, discount = self.running.T
-        total, discount = total + discount * timestep.reward, gamma * discount
+        total, discount = total + discount * timestep.reward, discount * gamma
         followed = total + jnp.where(timestep.terminated, 0, discount * value)
         ones, over = jnp.ones_like(value), timestep.terminated | timestep.truncated
         running = jnp.where(

@@ -97,7 +97,9 @@ class Sampler(ABC):
             key: A random key.
         """
         updates = self.cadence.updates
-        return jax.tree.map(lambda x: x.reshape(updates, -1, *x.shape[1:])[update], tuple(plan))
+        return jax.tree.map(
+            lambda x: x.reshape(updates, len(x) // updates, *x.shape[1:])[update], tuple(plan)
+        )
 
     def scored(self, state: Any, ring: Ring, plan: Plan, priority: Array, hyper: Hyper) -> Any:
         """The sampler's state after a round.
