@@ -8,6 +8,7 @@ from rljax.errors import EnvError, TrainingError, UsageError
 if TYPE_CHECKING:
     from rljax.agents import (
         A2C,
+        BTR,
         C51,
         DDPG,
         DQN,
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 _PACKAGES = "agents", "run", "reports", "sweeps"  # each imports those before it
 __all__ = [
     "A2C",
+    "BTR",
     "C51",
     "DDPG",
     "DQN",

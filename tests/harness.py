@@ -21,6 +21,7 @@ SMALL = {
     "qrdqn": _REPLAY | {"num_quantiles": 4},
     "iqn": _REPLAY | {"num_quantiles": 4},
     "rainbow": _REPLAY | _ATOMS,
+    "btr": _REPLAY | {"num_quantiles": 4},
     "pqn": _ROLLOUT | {"overlap": False},
     "pqn+overlap": _ROLLOUT | {"overlap": True},
     "tabular-q": {},

@@ -1,6 +1,7 @@
 """The algorithms, and the parts for writing one. Options build an `Agent`."""
 
 from rljax.agents.a2c import A2C, Reinforce
+from rljax.agents.btr import BTR
 from rljax.agents.c51 import C51, Rainbow
 from rljax.agents.dqn import DQN
 from rljax.agents.iqn import IQN
@@ -23,14 +24,14 @@ from rljax.learning.options.agent_options import AgentOptions
 from rljax.learning.options.marks import Traced
 from rljax.learning.state import Report, State, Task
 
-AGENTS: dict[str, type[AgentOptions]] = {
-    agent.name: agent
-    for agent in (DQN, C51, QRDQN, IQN, Rainbow, PQN, TabularQ, DDPG, TD3, SAC, PPO, A2C, Reinforce)
-}
+_ON_VALUES = DQN, C51, QRDQN, IQN, Rainbow, BTR, PQN, TabularQ
+_ON_POLICIES = DDPG, TD3, SAC, PPO, A2C, Reinforce
+AGENTS: dict[str, type[AgentOptions]] = {agent.name: agent for agent in _ON_VALUES + _ON_POLICIES}
 
 __all__ = [
     "A2C",
     "AGENTS",
+    "BTR",
     "C51",
     "DDPG",
     "DQN",

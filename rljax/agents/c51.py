@@ -1,58 +1,32 @@
 """Categorical DQN (Bellemare et al., 2017), and Rainbow (Hessel et al., 2018)."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Any
 
-import numpy as np
 from chex import PRNGKey
 from jax import Array
-from pydantic import Field
 
 from rljax import losses
-from rljax.envs import DiscreteActions
-from rljax.errors import UsageError
 from rljax.hyper import Hyper
-from rljax.learning.architecture import require_actions, torso
 from rljax.learning.bound import Bound
+from rljax.learning.families.atoms import AtomOptions
+from rljax.learning.families.q_network import q_network
 from rljax.learning.families.q_replay import ReplayQ, ReplayQAgent
 from rljax.learning.families.q_values import q_loss, td_error
 from rljax.learning.families.replay_options import Steps
 from rljax.learning.objective import Loss
 from rljax.learning.options.marks import Scheduled
-from rljax.learning.reward_units import LARGEST_RETURN
 from rljax.learning.state import Report, State, Task
-from rljax.networks import CategoricalHead, Network
-from rljax.options import Count, Real
+from rljax.networks import CategoricalHead
 from rljax.replay import Transition
 
 
-class C51(ReplayQ):
+class C51(AtomOptions, ReplayQ):
     """DQN that learns each action's distribution of returns, on evenly spaced atoms."""
 
     name = "c51"
 
-    num_atoms: Annotated[Count, Field(ge=2, le=4_096)] = 51
-    """Returns that the distribution can take."""
-    v_min: Real = -10.0
-    """The lowest of them. Returns beyond count as it. Set alone, it ends normalize_rewards."""
-    v_max: Real = 10.0
-    """The highest of them."""
-
     def build(self, task: Task) -> C51Agent:
         return C51Agent(self, task)
-
-    def implied_by(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """A range that the user gives is in the env's units, unless they ask for others."""
-        implied = super().implied_by(given)
-        if given.keys() & {"v_min", "v_max"}:
-            return implied | {"normalize_rewards": False}
-        if self.normalize_rewards:  # with room for returns that are larger than any so far
-            return implied | {"v_min": -1.2 * LARGEST_RETURN, "v_max": 1.2 * LARGEST_RETURN}
-        return implied
-
-    def unearned_value(self, task: Task, horizon: float, metrics: Mapping[str, Any]) -> float:
-        """Values begin in the middle of the atoms."""
-        return super().unearned_value(task, horizon, metrics) + abs(self.v_min + self.v_max) / 2
 
 
 class Rainbow(C51):
@@ -76,12 +50,8 @@ class C51Agent(ReplayQAgent):
     options: C51
 
     def __init__(self, options: C51, task: Task) -> None:
-        actions = require_actions(options, task.spec, DiscreteActions)
-        if options.v_min >= options.v_max:
-            raise UsageError(f"v_min {options.v_min} should be below v_max {options.v_max}.")
-        self.atoms: Any = np.linspace(options.v_min, options.v_max, options.num_atoms, dtype="f4")
-        head = CategoricalHead(actions.count, options.dueling, options.noise, options.num_atoms)
-        network = Network(torso(options, task.spec, noise=options.noise), head)
+        self.atoms = options.atoms
+        network = q_network(options, task.spec, CategoricalHead, num_atoms=options.num_atoms)
         super().__init__(options, task, network)
 
     def q_values(self, network: Bound, observation: Any) -> Array:

@@ -1,5 +1,6 @@
 """Implicit quantile networks (Dabney et al., 2018)."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import jax
@@ -10,21 +11,21 @@ from jax import Array
 
 from rljax import losses
 from rljax.agents.qrdqn import Quantiles
-from rljax.envs import DiscreteActions
 from rljax.hyper import Hyper
-from rljax.learning.architecture import AFTER_CUSTOM_NETWORK, dense_layers, require_actions, torso
 from rljax.learning.bound import Bound
-from rljax.learning.families.q_replay import ReplayQ, ReplayQAgent
+from rljax.learning.families.munchausen import MunchausenOptions
+from rljax.learning.families.q_network import q_network
+from rljax.learning.families.q_replay import ReplayQAgent
 from rljax.learning.families.q_values import q_loss, td_error
 from rljax.learning.objective import Loss
 from rljax.learning.options.marks import of_loss
 from rljax.learning.state import Report, State, Task
-from rljax.networks import ImplicitQuantileHead, Network
+from rljax.networks import ImplicitQuantileHead
 from rljax.options import Positive
 from rljax.replay import Transition
 
 
-class IQN(ReplayQ):
+class IQN(MunchausenOptions):
     """DQN that learns any quantile of each action's return, at fractions drawn at random."""
 
     name = "iqn"
@@ -44,12 +45,7 @@ class IQNAgent(ReplayQAgent):
     options: IQN
 
     def __init__(self, options: IQN, task: Task) -> None:
-        """The fractions join before the last hidden layer."""
-        actions, noise = require_actions(options, task.spec, DiscreteActions), options.noise
-        sizes = options.hidden_sizes if options.network is None else AFTER_CUSTOM_NETWORK
-        last = dense_layers(options, task.spec, sizes[-1:], noise)
-        head = ImplicitQuantileHead(actions.count, options.dueling, noise, last)
-        network = Network(torso(options, task.spec, sizes[:-1], noise), head)
+        network = q_network(options, task.spec, ImplicitQuantileHead)
         super().__init__(options, task, network, np.zeros((1, 1), np.float32))
 
     def q_values(self, network: Bound, observation: Any) -> Array:
@@ -65,28 +61,32 @@ class IQNAgent(ReplayQAgent):
         target, online = self.model.target(state, keys[0]), self.model.online(state.params, keys[1])
         fractions = self.draw_fractions(batch, keys[0])
         targets = {"next_quantiles": target(batch.next_observation, fractions)}
-        if self.options.double:
-            targets["next_online_quantiles"] = self.q_values(online, batch.next_observation)[
-                :, None
-            ]
+        if self.options.munchausen:
+            if not self.options.munchausen_online:
+                targets["target_q"] = self.q_values(target, batch.observation)
+        elif self.options.double:
+            next_online_q = self.q_values(online, batch.next_observation)
+            targets["next_online_quantiles"] = next_online_q[:, None]
         return state, targets
 
     def update(
         self, state: State, batch: Transition, targets: Any, hyper: Hyper, key: PRNGKey
     ) -> tuple[State, Report]:
-        fractions = self.draw_fractions(batch, key)
+        options, fractions = self.options, self.draw_fractions(batch, key)
+        known, huber_param = targets | batch.outcome(), options.huber_delta or 0.0
 
         def loss(online: Bound) -> Loss:
             quantiles = online(batch.observation, fractions)
-            each = losses.iqn(
-                quantiles=quantiles,
-                fractions=fractions,
-                huber_param=self.options.huber_delta or 0.0,
-                **targets,
-                **batch.outcome(),
-            )
             q, next_q = quantiles.mean(1), targets["next_quantiles"].mean(1)
-            return q_loss(each, q, td_error(q, next_q, batch), batch)
+            quantile_loss, priority = partial(losses.iqn, quantiles=quantiles, **known), None
+            if options.munchausen:
+                arguments = {"target_q": q} | known | options.munchausen_arguments(batch, hyper)
+                quantile_loss = partial(losses.munchausen_iqn, quantiles=quantiles, **arguments)
+                # BTR's priority is the absolute error of all pairs, which is twice a median's loss.
+                medians = jnp.full_like(fractions, 0.5)
+                priority = 2 * quantile_loss(fractions=medians, huber_param=0.0)
+            each = quantile_loss(fractions=fractions, huber_param=huber_param)
+            return q_loss(each, q, td_error(q, next_q, batch), batch)._replace(priority=priority)
 
         return self.model.descend(state, loss, batch, hyper, key, noise_key=key)
 

@@ -7,16 +7,15 @@ from jax import Array
 from pydantic import Field
 
 from rljax import losses
-from rljax.envs import DiscreteActions
 from rljax.hyper import Hyper
-from rljax.learning.architecture import require_actions, torso
 from rljax.learning.bound import Bound
+from rljax.learning.families.q_network import q_network
 from rljax.learning.families.q_replay import ReplayQ, ReplayQAgent
 from rljax.learning.families.q_values import q_loss, td_error
 from rljax.learning.objective import Loss
 from rljax.learning.options.marks import of_loss
 from rljax.learning.state import Report, State, Task
-from rljax.networks import Network, QuantileHead
+from rljax.networks import QuantileHead
 from rljax.options import Count, Positive
 from rljax.replay import Transition
 
@@ -41,9 +40,7 @@ class QRDQNAgent(ReplayQAgent):
     options: QRDQN
 
     def __init__(self, options: QRDQN, task: Task) -> None:
-        actions = require_actions(options, task.spec, DiscreteActions)
-        head = QuantileHead(actions.count, options.dueling, options.noise, options.num_quantiles)
-        network = Network(torso(options, task.spec, noise=options.noise), head)
+        network = q_network(options, task.spec, QuantileHead, num_quantiles=options.num_quantiles)
         super().__init__(options, task, network)
 
     def q_values(self, network: Bound, observation: Any) -> Array:

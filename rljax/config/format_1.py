@@ -23,14 +23,19 @@ _RARELY_TYPED = "observation_noise_mode", "warm_start_from", "crop_columns", "nu
 # The options that have come since, at their values then, under an option that they go with.
 _NEW_OPTIONS: dict[str, dict[str, Any]] = {
     "env": {"config_format": 1, "eval_greedy": True, "stateful_wrappers": True},
-    "seed": {"diagnostics": True},
+    "seed": {"diagnostics": True, "sized_for": None},
     "normalize_observations": {"normalize_rewards": False},
     "epsilon_steps": {"epsilon_hold": 1},
     "gae_lambda": {"target_kl": None},
-    "encoder": {"pad_pictures": False},
+    "encoder": {"pad_pictures": False, "encoder_width": 1.0, "pool_size": None},
     "loss": {"terms": [], "transforms": [], "reset_every": None},
     "critic_weight_decay": {"critic_network": None, "shared_encoder": False, "huber_delta": None},
     "learn_temperature": {"policy_delay": 1},
+}
+_NEW_PARTS: dict[str, dict[str, Any]] = {  # likewise, under a switch that had to be on
+    "dueling": {"separate_streams": False},
+    "noisy": {"noisy_only": True},
+    "munchausen": {"munchausen_online": False},
 }
 _NEW_STATE = (  # how names begin
     *("episodes.excess", "first_values.", "metrics.", "metrics_excess.", "reward_range", "traced."),
@@ -68,6 +73,13 @@ def upgraded_config(config: Mapping[str, Any]) -> dict[str, Any]:
     added = {k: x for old, new in _NEW_OPTIONS.items() if old in config for k, x in new.items()}
     if config.get("twin_critics") or "learn_temperature" in config:
         added |= {"num_critics": 2, "target_critics": None}
+    if config.get("encoder") == "impala":
+        added |= {"spectral_norm": False}
+    added |= {k: x for old, new in _NEW_PARTS.items() if config.get(old) for k, x in new.items()}
+    if config.get("agent") in ("dqn", "pqn"):
+        added |= {"hl_gauss": False}
+    if config.get("agent") == "iqn" and "num_quantiles" in config:
+        added |= {"munchausen": False}
     if config.get("optimizer") == "rmsprop":
         added |= {"rmsprop_decay": 0.95, "rmsprop_centered": True}
     return {**config, **{name: value for name, value in added.items() if name not in config}}

@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
+
+import jax
 
 from rljax.agents import AGENTS, AgentOptions, Task
 from rljax.config import format_1
 from rljax.config.config_file import ARGUMENTS, read_config
 from rljax.config.presets import preset_values, protocol_values
-from rljax.config.run_options import UNSAVED, RunOptions
+from rljax.config.run_options import UNSAVED, Device, RunOptions
 from rljax.envs import EnvFactory, EnvSpec, preset_keys, stored_name
 from rljax.envs.env_options import CONFIG_FORMAT
 from rljax.errors import UsageError, did_you_mean
@@ -22,6 +25,7 @@ from rljax.secrets import without_secrets
 _OF_WEIGHTS = (
     *("hidden_sizes", "layer_norm", "critic_layer_norm", "activation", "encoder", "dueling"),
     *("shared_torso", "shared_encoder", "num_atoms", "v_min", "v_max"),
+    *("encoder_width", "spectral_norm", "pool_size", "separate_streams", "hl_gauss"),
     *("normalize_observations", "normalize_rewards"),
 )
 
@@ -84,9 +88,14 @@ class Config(NamedTuple):
     ) -> Self:
         _, run = cls.exactly(kind, given)
         preset: dict[str, Any] = {"eval_greedy": not kind.stochastic}
-        preset |= preset_values(kind, run.preset, *preset_keys(run), spec)
+        values = partial(preset_values, kind, run.preset, *preset_keys(run), spec)
+        device = run.sized_for or device_in_use()
+        preset |= values(device)
         if run.config_format:  # a run's own config lists all of them, whatever presets say today
             preset.pop("env_options", None)
+        else:
+            matters = values("cpu") != values("accelerator")
+            given = {**given, "sized_for": device if matters else None}
         protocol = protocol_values(given.get("atari_protocol", preset.get("atari_protocol")))
         inherited = _inherited(kind, run.warm_start)
         config = cls.exactly(kind, merge(preset | protocol | inherited, given))
@@ -149,6 +158,10 @@ class Config(NamedTuple):
             )
         run = self.run.model_copy(update=named).model_dump(mode="json")
         return storable({"agent": self.agent.label()} | run | self.agent.as_dict())
+
+
+def device_in_use() -> Device:
+    return "cpu" if jax.default_backend() == "cpu" else "accelerator"
 
 
 def _inherited(kind: type[AgentOptions], start: Any) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from rljax.envs import EnvOptions
 from rljax.files import user_path
 from rljax.options import Count, Real, SmallCount, Whole
 
+Device = Literal["cpu", "accelerator"]
 UNSAVED = "<a run without a folder>"
 
 
@@ -20,6 +21,8 @@ class RunOptions(EnvOptions):
     """What reports call this method. none uses the agent's name."""
     preset: str = "default"
     """Where unset options come from: default, our quickest way to a good score, or paper."""
+    sized_for: Device | None = None
+    """The kind of device that the preset is to suit, where that matters. none is the one in use."""
     total_steps: Count = 100_000
     """Env steps per seed, reset steps included, rounded up to a multiple of num_envs."""
     seed: Whole = 0

@@ -32,6 +32,7 @@ class RunSettings(TypedDict, total=False):
     config_format: float | None
     name: str | None
     preset: str
+    sized_for: Literal["cpu", "accelerator"] | None
     total_steps: float
     seed: float
     num_seeds: float
@@ -63,8 +64,11 @@ class Settings(RunSettings, total=False):
     max_grad_norm: float | None
     hidden_sizes: Sequence[float]
     layer_norm: bool
-    activation: Literal["relu", "tanh"]
-    encoder: Literal["nature", "impala", "small"]
+    activation: Literal["relu", "tanh", "gelu"]
+    encoder: Literal["nature", "impala", "small", "hadamax"]
+    encoder_width: float
+    spectral_norm: bool
+    pool_size: float | None
     pad_pictures: bool
     precision: Literal["auto", "float32", "bfloat16"]
     normalize_observations: bool | Literal["floats"] | None
@@ -90,6 +94,7 @@ class Settings(RunSettings, total=False):
     temperature: float | Schedule
     double: bool
     dueling: bool
+    separate_streams: bool
     target_update_period: float
     tau: float | Schedule
     updates_per_round: float
@@ -98,10 +103,14 @@ class Settings(RunSettings, total=False):
     priority_beta: float | Schedule
     noisy: bool
     noisy_sigma: float
+    noisy_only: bool
     huber_delta: float | Schedule | None
     munchausen: bool
     munchausen_alpha: float | Schedule
     munchausen_temperature: float | Schedule
+    munchausen_online: bool
+    hl_gauss: bool
+    hl_gauss_sigma: float | Schedule
     num_atoms: float
     v_min: float
     v_max: float

@@ -1,7 +1,9 @@
 """The torso that an agent's options give it for an env."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -12,7 +14,16 @@ from rljax.envs.spec import fields
 from rljax.errors import UsageError
 from rljax.learning.custom.custom_network import CustomTorso, make_network
 from rljax.learning.options.agent_options import AgentOptions
-from rljax.networks import MLP, Flatten, ImpalaCNN, Joined, NatureCNN, OneHot, fastest_image_dtype
+from rljax.networks import (
+    MLP,
+    Flatten,
+    HadamaxCNN,
+    ImpalaCNN,
+    Joined,
+    NatureCNN,
+    OneHot,
+    fastest_image_dtype,
+)
 from rljax.replay import unmasked
 
 AFTER_CUSTOM_NETWORK = (256,)  # the layers of an agent that joins another input to the features
@@ -21,7 +32,8 @@ _SMALLEST_IMAGE = 36  # below this the Nature CNN's last layer has no output
 _GRIDS = {17: ((16, 4, 2), (32, 3, 1)), 7: ((16, 3, 1),)}
 _FEATURES_BESIDE_OTHERS = 256  # of a picture in a Dict or Tuple, which would drown the other parts
 _LONGEST_SHORT_VECTOR = 6  # as in classic control
-_ENCODERS = {"nature": NatureCNN.layers, "small": ((32, 5, 5), (64, 5, 5))}
+_OF_ENCODERS = "encoder", "encoder_width", "spectral_norm", "pool_size"
+_LAYOUTS = {"nature": NatureCNN.layers, "small": ((32, 5, 5), (64, 5, 5))}
 
 
 def require_actions[Actions: (DiscreteActions, ContinuousActions)](
@@ -65,8 +77,9 @@ def torso(
     if options.network is not None:
         return CustomTorso(make_network(options.network, options.network_options))
     layers = dense_layers(options, spec, options.hidden_sizes if sizes is None else sizes, noise)
-    if options.encoder != "nature" and not _shows_images(spec):
-        raise UsageError(f"encoder has no effect on {spec.name}, which shows no images.")
+    for name in () if _shows_images(spec) else _OF_ENCODERS:
+        if getattr(options, name) != type(options).model_fields[name].default:
+            raise UsageError(f"{name} has no effect on {spec.name}, which shows no images.")
     if isinstance(spec.frame, Field):
         encoder = _encoder(options, spec.frame, layers)
     else:
@@ -115,13 +128,32 @@ def is_vector(field: Field) -> bool:
 def _encoder(options: AgentOptions, field: Field, layers: MLP) -> nn.Module:
     if field.counts:
         return OneHot(field.counts, field.starts)
-    settings = field.channel_axis == -1, field.scale, layers.layer_norm, layers.dtype
-    if _is_image(field) and options.encoder == "impala":  # which always pads
-        return ImpalaCNN(*settings)
-    layout = _ENCODERS[options.encoder] if _is_image(field) else _grid_layers(field)
-    if not layout:
-        return Flatten(field.scale)
-    return NatureCNN(*settings, layers=layout, pad=options.pad_pictures)
+    shared: dict[str, Any] = {
+        "channels_last": field.channel_axis == -1,
+        "scale": field.scale,
+        "layer_norm": layers.layer_norm,
+        "dtype": layers.dtype,
+    }
+    if _is_image(field):
+        return _image_encoder(options, shared | {"pool_size": options.pool_size})
+    if layout := _grid_layers(field):
+        return NatureCNN(**shared, layers=layout, pad=options.pad_pictures)
+    return Flatten(field.scale)
+
+
+def _image_encoder(options: AgentOptions, shared: dict[str, Any]) -> nn.Module:
+    def wide(features: int) -> int:
+        return math.ceil(options.encoder_width * features)
+
+    def widened(layers: Sequence[tuple]) -> tuple:
+        return tuple((wide(features), *rest) for features, *rest in layers)
+
+    if options.encoder == "impala":  # which always pads, as hadamax does
+        widths = tuple(map(wide, ImpalaCNN.widths))
+        return ImpalaCNN(**shared, widths=widths, spectral_norm=options.spectral_norm)
+    if options.encoder == "hadamax":
+        return HadamaxCNN(**shared, blocks=widened(HadamaxCNN.blocks))
+    return NatureCNN(**shared, layers=widened(_LAYOUTS[options.encoder]), pad=options.pad_pictures)
 
 
 def _shows_images(spec: EnvSpec) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.extend.core import Jaxpr
 
 from rljax.agents import Agent, AgentOptions, Choice, Hyper, Observed, State, Task
 from rljax.envs import Envs, Handle, TimeStep
@@ -231,6 +232,15 @@ class TrainingLoop:
 
         due = jnp.int32((now > before) & (state.rounds > 0))
         return state._replace(agent=lax.fori_loop(0, due, all_seeds, state.agent))
+
+    def round_program(self, shapes: LoopState) -> Jaxpr:
+        """One seed's round of learning, as it was traced for the `shapes` that `init` gave."""
+        learner, ring = Learner(shapes.agent, shapes.sampler), shapes.ring
+        *arguments, rows = jax.tree.map(
+            lambda x: x.update(shape=x.shape[1:]),
+            (learner, shapes.traced, shapes.key, shapes.moments, ring.rows),
+        )
+        return self._round.trace(*arguments, replace(ring, rows=rows), shapes.rounds).jaxpr
 
     @cached_property
     def _round(self) -> Any:

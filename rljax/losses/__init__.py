@@ -18,6 +18,7 @@ from rljax.losses.categorical import (
     categorical_l2_project,
     categorical_mean,
     categorical_q_learning,
+    hl_gauss_loss,
 )
 from rljax.losses.distributions import (
     gaussian_entropy,
@@ -67,7 +68,17 @@ from rljax.losses.value import (
     sarsa,
     td_learning,
 )
-from rljax.losses.value_agents import c51, dqn, error_loss, iqn, munchausen_dqn, pqn, qrdqn
+from rljax.losses.value_agents import (
+    c51,
+    dqn,
+    error_loss,
+    hl_gauss_dqn,
+    iqn,
+    munchausen_dqn,
+    munchausen_iqn,
+    pqn,
+    qrdqn,
+)
 
 __all__ = [
     "VTraceOutput",
@@ -92,6 +103,8 @@ __all__ = [
     "expected_sarsa",
     "gaussian_entropy",
     "gaussian_log_prob",
+    "hl_gauss_dqn",
+    "hl_gauss_loss",
     "huber_loss",
     "implicit_quantile_q_learning",
     "iqn",
@@ -99,6 +112,7 @@ __all__ = [
     "lambda_returns",
     "masked_mean",
     "munchausen_dqn",
+    "munchausen_iqn",
     "munchausen_q_learning",
     "n_step_bootstrapped_returns",
     "policy_gradient_loss",

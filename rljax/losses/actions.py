@@ -6,6 +6,7 @@ What an illegal action holds never matters, even NaN. A state without a legal ac
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from rljax.losses.jitting import compiled
 from rljax.shapes import check_shapes
@@ -39,6 +40,14 @@ def best_action(q: Array, legal: Array | None) -> Array:
 
 def best_value(q: Array, legal: Array | None) -> Array:
     return zero_if_stuck(_ranked(q, legal).max(-1), legal)
+
+
+def soft_value(q: Array, temperature: ArrayLike, legal: Array | None) -> Array:
+    """The softmax policy's mean of `q`, plus `temperature` times its entropy."""
+    best = best_value(q, legal)
+    weights = only_legal(jnp.exp((q - best[..., None]) / temperature), legal)
+    # The best legal action weighs 1, so only a state without any has a smaller sum.
+    return best + temperature * jnp.log(jnp.maximum(weights.sum(-1), 1))
 
 
 def expected_value(q: Array, probs: Array, legal: Array | None) -> Array:

@@ -72,6 +72,30 @@ def categorical_mean(atoms: Array, logits: Array) -> Array:
 
 
 @compiled
+def hl_gauss_loss(atoms: Array, logits: Array, target: Array, sigma: ArrayLike = 0.75) -> Array:
+    """Regression as classification: the cross-entropy to a histogram of a Gaussian at `target`.
+
+    Each atom is the middle of a bin (Imani and White, 2018; Farebrother et al., 2024). A target
+    beyond the atoms counts as the nearest. Only `logits` gets a gradient.
+
+    Args:
+        atoms: The value that each bin stands for, evenly spaced and increasing, `[atoms]`.
+        logits: The prediction's logits, `[*batch, atoms]`.
+        target: The value to predict, `[*batch]`.
+        sigma: The Gaussian's standard deviation, in bins, a scalar.
+    """
+    check_shapes(logits.shape[-1:], atoms=atoms)
+    check_shapes(logits.shape[:-1], target=target)
+    check_shapes((), sigma=sigma)
+    last = len(atoms) - 1
+    place = (last * (target - atoms[0]) / (atoms[-1] - atoms[0])).clip(0, last)
+    edges = jnp.expand_dims(jnp.arange(last + 2) - 0.5, range(place.ndim))
+    mass = jnp.diff(lax.erf((edges - place[..., None]) / (math.sqrt(2) * sigma)))
+    probs = lax.stop_gradient(mass / mass.sum(-1, keepdims=True))
+    return -(probs * actions.log_policy(logits, None)).sum(-1)
+
+
+@compiled
 def categorical_q_learning(
     q_atoms_tm1: Array,
     q_logits_tm1: Array,

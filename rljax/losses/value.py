@@ -183,13 +183,19 @@ def munchausen_q_learning(
         q_tm1.shape, q_t=q_t, q_tm1_target=q_tm1_target, legal_tm1=legal_tm1, legal_t=legal_t
     )
     check_shapes((), temperature=temperature, alpha=alpha, clip=clip)
+    bonus = munchausen_bonus(q_tm1_target, a_tm1, temperature, alpha, clip, legal_tm1)
+    v_t = actions.soft_value(q_t, temperature, legal_t)
+    return td_learning(select(q_tm1, a_tm1), r_t + bonus, discount_t, v_t)
 
-    def soft_maximum(q: Array, legal: Array | None) -> Array:
-        best = actions.best_value(q, legal)
-        weights = actions.only_legal(jnp.exp((q - best[..., None]) / temperature), legal)
-        # The best legal action weighs 1, so only a state without any has a smaller sum.
-        return best + temperature * jnp.log(jnp.maximum(weights.sum(-1), 1))
 
-    own_value = select(actions.only_legal(q_tm1_target, legal_tm1), a_tm1)
-    bonus = alpha * jnp.clip(own_value - soft_maximum(q_tm1_target, legal_tm1), clip, 0)
-    return td_learning(select(q_tm1, a_tm1), r_t + bonus, discount_t, soft_maximum(q_t, legal_t))
+def munchausen_bonus(
+    q: Array,
+    action: Array,
+    temperature: ArrayLike,
+    alpha: ArrayLike,
+    clip: ArrayLike,
+    legal: Array | None,
+) -> Array:
+    """`alpha` times the action's log-probability, scaled by `temperature` and held above `clip`."""
+    own_value = select(actions.only_legal(q, legal), action)
+    return jnp.clip(own_value - actions.soft_value(q, temperature, legal), clip, 0) * alpha

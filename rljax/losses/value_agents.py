@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from rljax.losses import categorical, quantile, returns, value
+from rljax.losses import actions, categorical, quantile, returns, value
 from rljax.losses.jitting import compiled
 from rljax.losses.regression import huber_loss, l2_loss
 from rljax.shapes import check_axes, check_shapes, check_shapes_or_scalars, check_shapes_or_shared
@@ -113,6 +113,45 @@ def munchausen_dqn(
         *transition, temperature, alpha, clip, legal_tm1=legal, legal_t=next_legal
     )
     return error_loss(error, huber_delta)
+
+
+@compiled
+def hl_gauss_dqn(
+    *,
+    logits: Array,
+    atoms: Array,
+    action: Array,
+    reward: Array,
+    next_q: Array,
+    terminated: Array,
+    gamma: ArrayLike = 0.99,
+    next_online_q: Array | None = None,
+    next_legal: Array | None = None,
+    sigma: ArrayLike = 0.75,
+) -> Array:
+    """DQN's target under `hl_gauss_loss`. `categorical_mean` turns logits into Q-values.
+
+    Args:
+        logits: The online network's logits, `[*batch, actions, atoms]`.
+        atoms: The return that each bin stands for, evenly spaced and increasing, `[atoms]`.
+        action: The action taken, as an integer, `[*batch]`.
+        reward: The reward, or the discounted sum of n, `[*batch]`.
+        next_q: The target network's Q-values of the next state, `[*batch, actions]`.
+        terminated: Whether the episode terminated, which zeroes the bootstrap, `[*batch]`.
+        gamma: The discount, or `gamma ** steps` for n steps, `[*batch]` or a scalar.
+        next_online_q: The online network's `next_q`, which then chooses the next action.
+        next_legal: The next state's legal actions, `[*batch, actions]`. None allows all.
+        sigma: The standard deviation of the target's Gaussian, in bins, a scalar.
+    """
+    discount = discounts(logits.shape[:-2], terminated, gamma, action=action, reward=reward)
+    later = {"next_q": next_q, "next_online_q": next_online_q, "next_legal": next_legal}
+    check_shapes(logits.shape[:-1], **later)
+    chooser = next_q if next_online_q is None else next_online_q
+    # The TD error of a prediction of zero is the target itself.
+    target = value.double_q_learning(
+        jnp.zeros_like(next_q), action, reward, discount, next_q, chooser, legal_t=next_legal
+    )
+    return categorical.hl_gauss_loss(atoms, actions.pick(logits, action, -2), target, sigma)
 
 
 @compiled
@@ -270,3 +309,61 @@ def iqn(
     return quantile.implicit_quantile_q_learning(
         *transition, chooser, next_quantiles, huber_param, legal_t=next_legal
     )
+
+
+@compiled
+def munchausen_iqn(
+    *,
+    quantiles: Array,
+    fractions: Array,
+    target_q: Array,
+    action: Array,
+    reward: Array,
+    next_quantiles: Array,
+    terminated: Array,
+    gamma: ArrayLike = 0.99,
+    temperature: ArrayLike = 0.03,
+    alpha: ArrayLike = 0.9,
+    clip: ArrayLike = -1.0,
+    legal: Array | None = None,
+    next_legal: Array | None = None,
+    huber_param: float = 1.0,
+) -> Array:
+    """The loss of Munchausen IQN (Vieillard et al., 2020), which is also BTR's.
+
+    Args:
+        quantiles: The online network's quantiles, `[*batch, quantiles, actions]`.
+        fractions: The fractions of `quantiles`, `[*batch, quantiles]` or `[quantiles]`.
+        target_q: The target network's Q-values of the same observation, `[*batch, actions]`. BTR
+            uses the online network's.
+        action: The action taken, as an integer, `[*batch]`.
+        reward: The reward, or the discounted sum of n, `[*batch]`.
+        next_quantiles: The target network's, of the next state, `[*batch, quantiles, actions]`.
+        terminated: Whether the episode terminated, which zeroes the bootstrap, `[*batch]`.
+        gamma: The discount, or `gamma ** steps` for n steps, `[*batch]` or a scalar.
+        temperature: The temperature of the softmax policy, a scalar.
+        alpha: The weight of the log-probability that is added to the reward, a scalar.
+        clip: The floor on `temperature` times that log-probability, a scalar.
+        legal: The legal actions, `[*batch, actions]`. None allows all.
+        next_legal: The next state's legal actions, `[*batch, actions]`. None allows all.
+        huber_param: The Huber threshold, a Python number. 0 gives the plain pinball loss.
+    """
+    batch, count = quantiles.shape[:-2], quantiles.shape[-1]
+    discount = discounts(batch, terminated, gamma, action=action, reward=reward)
+    check_axes((*batch, "quantiles", count), quantiles=quantiles, next_quantiles=next_quantiles)
+    check_shapes_or_shared(quantiles.shape[:-1], fractions=fractions)
+    check_shapes((*batch, count), target_q=target_q, legal=legal, next_legal=next_legal)
+    check_shapes((), temperature=temperature, alpha=alpha, clip=clip)
+
+    bonus = value.munchausen_bonus(target_q, action, temperature, alpha, clip, legal)
+    next_q = next_quantiles.mean(-2)
+    policy = jnp.exp(actions.log_policy(next_q / temperature, next_legal))[..., None, :]
+    # Each quantile lies as far from the soft value as the policy's quantiles do from their means.
+    mask = None if next_legal is None else next_legal[..., None, :]
+    spread = actions.expected_value(next_quantiles - next_q[..., None, :], policy, mask)
+    later = actions.soft_value(next_q, temperature, next_legal)[..., None] + spread
+    target = (reward + bonus)[..., None] + discount[..., None] * later
+    fractions, target = lax.stop_gradient((fractions, target))
+    taken = actions.pick(quantiles, action, -1)
+    loss = quantile.quantile_regression_loss(taken, fractions, target, huber_param)
+    return loss / (huber_param or 1)

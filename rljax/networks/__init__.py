@@ -1,6 +1,7 @@
 """Flax modules. A network is a torso and a head, with float32 parameters and outputs."""
 
 from rljax.networks.dense import NoisyDense
+from rljax.networks.encoders import HadamaxCNN, ImpalaCNN, NatureCNN
 from rljax.networks.heads import (
     CategoricalHead,
     DeterministicHead,
@@ -12,7 +13,7 @@ from rljax.networks.heads import (
 )
 from rljax.networks.precision import fastest_image_dtype
 from rljax.networks.recurrent import GRU, LSTM
-from rljax.networks.torsos import MLP, Flatten, ImpalaCNN, Joined, NatureCNN, OneHot
+from rljax.networks.torsos import MLP, Flatten, Joined, OneHot
 from rljax.networks.whole import Critic, Network
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "DeterministicHead",
     "Flatten",
     "GaussianHead",
+    "HadamaxCNN",
     "ImpalaCNN",
     "ImplicitQuantileHead",
     "Joined",

@@ -1,4 +1,9 @@
-"""Convolutions as matmuls. In a loop, XLA:CPU takes 15 times as long over a real one's gradient."""
+"""Convolutions, in the form that the device runs fastest. Both have the same parameters.
+
+On a CPU they are matmuls: in a loop, XLA:CPU takes 15 times as long over a real one's gradient.
+"""
+
+from typing import Literal
 
 import flax.linen as nn
 import jax
@@ -7,10 +12,18 @@ from jax import Array, lax
 from jax.typing import DTypeLike
 
 from rljax.networks.dense import affine, parameter_grads
+from rljax.networks.precision import precision_of
+from rljax.networks.spectral_norm import SpectralNorm
+
+Form = Literal["matmul", "native"]
+
+
+def fastest_form() -> Form:
+    return "matmul" if jax.default_backend() == "cpu" else "native"
 
 
 class Convolution(nn.Module):
-    """`flax.linen.Conv` without padding, of `input_scale * x`. `stride` must divide `size`."""
+    """`flax.linen.Conv` of `input_scale * x`. `stride` must divide `size`."""
 
     features: int
     size: int
@@ -18,17 +31,27 @@ class Convolution(nn.Module):
     dtype: DTypeLike = jnp.float32  # of the arithmetic; parameters are always float32
     input_scale: float = 1.0
     planar: bool = False  # whether `x` lies in memory one channel after another, as frames do
+    same: bool = False  # whether to pad with zeros, so that a stride of 1 keeps the size
+    spectral_norm: bool = False
+    kernel_init: nn.initializers.Initializer = nn.initializers.he_uniform()
+    form: Form | None = None  # None is the fastest
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
         """`x` is `[batch, height, width, channels]`."""
         shape = self.size, self.size, x.shape[-1], self.features
-        kernel = self.param("kernel", nn.initializers.he_uniform(), shape, jnp.float32)
+        kernel = self.param("kernel", self.kernel_init, shape, jnp.float32)
         bias = self.param("bias", nn.initializers.zeros, (self.features,), jnp.float32)
+        if self.spectral_norm:
+            kernel = SpectralNorm()(kernel)
         kernel = jnp.moveaxis(self._cells(jnp.moveaxis(kernel, -1, 0)), 0, -1) * self.input_scale
+        x = self._cells(x).astype(self.dtype)
+        margin = ((len(kernel) - 1) // 2, len(kernel) // 2) if self.same else (0, 0)
+        if (self.form or fastest_form()) == "native":
+            return _native(x, kernel, bias, margin)
         # Without the barrier XLA repeats all that leads here once for each slice in `_windows`.
-        cells = lax.optimization_barrier(self._cells(x).astype(self.dtype))
-        return _convolve(cells, kernel, bias)
+        padded = lax.optimization_barrier(jnp.pad(x, ((0, 0), margin, margin, (0, 0))))
+        return _convolve(padded, kernel, bias)
 
     def _cells(self, x: Array) -> Array:
         """Fold each `stride` x `stride` block of pixels into one, which makes the stride 1.
@@ -41,6 +64,18 @@ class Convolution(nn.Module):
         x = x.reshape(batch, rows, stride, columns, stride, -1)
         within = (5, 2, 4) if self.planar else (2, 4, 5)
         return x.transpose(0, 1, 3, *within).reshape(batch, rows, columns, -1)
+
+
+def _native(x: Array, kernel: Array, bias: Array, margin: tuple[int, int]) -> Array:
+    result = lax.conv_general_dilated(
+        x,
+        kernel.astype(x.dtype),
+        (1, 1),
+        (margin, margin),
+        dimension_numbers=("NHWC", "HWIO", "NHWC"),
+        precision=precision_of(x.dtype),
+    )
+    return result + bias.astype(x.dtype).reshape(1, 1, 1, -1)
 
 
 def _windows(x: Array, span: int) -> Array:

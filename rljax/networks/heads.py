@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -33,11 +34,14 @@ class QHead(nn.Module):
         num_actions: The number of discrete actions.
         dueling: Whether to add a state's value to centred advantages (Wang et al., 2016).
         noise: The `sigma` of noisy layers. None gives plain ones.
+        stream: Hidden layers, of which a dueling head's value and advantages each get their own.
     """
 
     num_actions: int
     dueling: bool = False
     noise: float | None = None
+    _: KW_ONLY
+    stream: nn.Module | None = None
 
     @nn.compact
     def __call__(self, features: Array) -> Array:
@@ -50,7 +54,15 @@ class QHead(nn.Module):
 
     def _per_action(self, features: Array, size: int) -> Array:
         """`[*batch, actions, size]`."""
-        x = _output(features, (self.dueling + self.num_actions) * size, self.noise)
+        if self.stream is None:
+            x = _output(features, (self.dueling + self.num_actions) * size, self.noise)
+        else:
+            counts = {"value": 1} if self.dueling else {}
+            outputs = [
+                _output(self.stream.copy(name=name)(features), count * size, self.noise)
+                for name, count in (counts | {"advantage": self.num_actions}).items()
+            ]
+            x = jnp.concatenate(outputs, -1)
         x = x.reshape(*x.shape[:-1], -1, size)
         if not self.dueling:
             return x

@@ -65,6 +65,11 @@ class Rollouts(Sampler):
     transform: Transform
     rounds_per_plan: int = 1
 
+    @property
+    def batch_size(self) -> int:
+        """The steps in each update."""
+        return self.sequences * self.sequence_length
+
     def choose(
         self, state: None, ring: Ring, bonus: Bonus | None, hyper: Hyper, key: PRNGKey
     ) -> tuple[Rollout, Array]:

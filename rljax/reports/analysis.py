@@ -10,11 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from rljax.reports import statistics
+from rljax.reports.published import published_like
 from rljax.reports.seed_groups import SeedGroup
 from rljax.reports.statistics import Estimate, estimate
 
 _POINTS = 100  # of a curve
 _MOST_FOR_ALL_PAIRS = 6  # methods
+_PUBLISHED_REACH = 5  # any further, and a short run's own curve could not be read
 _GAME = re.compile(r"(?:ale_py:)?(?:ALE/)?(\w+?)(?:NoFrameskip)?-v[045]( \(.*\))?")
 
 
@@ -29,6 +31,17 @@ def human_range(env: str) -> tuple[float, float] | None:
     """The scores of random play and of a person, if `env` is one of the 57 games."""
     game = _GAME.fullmatch(env)
     return _atari_scores().get(f"{game[1]}-v5") if game else None
+
+
+def _of_atari_5(group: SeedGroup) -> str | None:
+    """The group's game, if it is one of the five."""
+    game = _GAME.fullmatch(group.env)
+    return game[1] if game and game[1] in statistics.ATARI_5 else None
+
+
+def _human_normalized(game: str, scores: np.ndarray) -> np.ndarray:
+    random, human = _atari_scores()[f"{game}-v5"]
+    return (scores - random) / (human - random)
 
 
 class Analysis:
@@ -89,15 +102,37 @@ class Analysis:
         """By method, and by the form of the ids, for each that has scores on all five games."""
         buckets: dict[tuple[str, str], dict[str, np.ndarray]] = defaultdict(dict)
         for group in self.groups:
-            game, ends = _GAME.fullmatch(group.env), human_range(group.env)
-            if game and ends and game[1] in statistics.ATARI_5 and group.finished:
-                scores = (group.scores - ends[0]) / (ends[1] - ends[0])
-                buckets[group.method, group.env.replace(game[1], "*", 1)][game[1]] = scores
+            if (game := _of_atari_5(group)) and group.finished:
+                scores = _human_normalized(game, group.scores)
+                buckets[group.method, group.env.replace(game, "*", 1)][game] = scores
         return {
             key: estimate(statistics.atari_5, [games[name] for name in statistics.ATARI_5])
             for key, games in buckets.items()
             if len(games) == len(statistics.ATARI_5)
         }
+
+    def published_atari_5(self) -> dict[tuple[str, float], float]:
+        """By agent and frames, for those that were played by the rules of any run here."""
+        like = (published_like(group.config) for group in self.groups if _of_atari_5(group))
+        found = {}
+        for agent in (agent for agents in like for agent in agents):
+            for frames, scores in agent.by_frames.items():
+                pairs = zip(statistics.ATARI_5, scores, strict=True)
+                normalized = [_human_normalized(game, np.array([x])) for game, x in pairs]
+                found[agent.label, frames] = float(statistics.atari_5(normalized))
+        return found
+
+    def published_curves(self, env: str) -> dict[str, np.ndarray]:
+        """By agent, steps and scores, `[2, points]`, up to a few times the longest run on `env`."""
+        groups = self.by_env[env].values()
+        reach = _PUBLISHED_REACH * max(group.config.get("total_steps", 0) for group in groups)
+        found = {}
+        for group in groups:
+            if game := _of_atari_5(group):
+                for agent in published_like(group.config):
+                    if points := [point for point in agent.curve(game) if point[0] <= reach]:
+                        found[agent.label] = np.array(points).T
+        return found
 
     def profiles(self) -> tuple[np.ndarray, dict[str, Estimate]]:
         every = np.concatenate([x for scores in self.normalized.values() for x in scores])

@@ -15,7 +15,7 @@ Row = dict[str, Any]
 _HARMLESS = {
     *("env", "name", "preset", "seed", "num_seeds", "num_envs", "backend", "num_workers"),
     *("log_every", "log_info", "checkpoint_every", "tensorboard", "wandb", "stateful_wrappers"),
-    "env_options.num_threads",
+    *("sized_for", "env_options.num_threads"),
 }
 
 

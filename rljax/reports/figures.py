@@ -4,6 +4,7 @@ import math
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ STYLE: Any = {
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
 }
+_PUBLISHED = {"color": "grey", "linestyle": ":", "markersize": 4}
 _MOST_SWEPT = 8  # settings that get a figure
 _PANEL = 2.9, 2.2  # inches
 
@@ -128,13 +130,24 @@ def _profiles(analysis: Analysis, styles: dict) -> Drawn:
 
 
 def _curves(analysis: Analysis, styles: dict, column: int, unit: str) -> Drawn:
-    figure, panels = _panels(list(analysis.by_env), styles, unit, "training return", "bands")
-    for axes, groups in zip(panels, analysis.by_env.values(), strict=True):
+    published = {env: {} if column else analysis.published_curves(env) for env in analysis.by_env}
+    labels = dict.fromkeys(label for curves in published.values() for label in curves)
+    marks = {
+        x: _PUBLISHED | {"marker": mark} for x, mark in zip(labels, cycle("os^Dv"), strict=False)
+    }
+    figure, panels = _panels(
+        list(analysis.by_env), styles | marks, unit, "training return", "bands"
+    )
+    for axes, (env, groups) in zip(panels, analysis.by_env.items(), strict=True):
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         for method, group in groups.items():
             if found := curve(group, column):
                 _band(axes, *found, styles[method])
+        for label, points in published[env].items():
+            axes.plot(*points, **marks[label])
     caption = "The mean over finished seeds of their last 20 training episodes."
+    if labels:
+        caption += " Grey marks are published scores under the same rules."
     if column:
         caption += " Time includes compiling, and is shared by the seeds and trials of one program."
     return Drawn(f"Learning curves against {unit}", caption, figure)

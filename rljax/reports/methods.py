@@ -53,7 +53,8 @@ def _telling(rivals: list[SeedGroup]) -> list[str]:
 
     every = dict.fromkeys(name for group in rivals for name in group.config)
     varying = [name for name in every if kinds([name]) > 1]
-    names: list[str] = [name for name in ("agent", "preset", "config_format") if name in varying]
+    origins = "agent", "preset", "sized_for", "config_format"
+    names: list[str] = [name for name in origins if name in varying]
     # Each agent, preset and format brings its own values, so only what varies under one counts.
     buckets = defaultdict(list)
     for group in rivals if names else ():

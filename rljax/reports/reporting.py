@@ -18,6 +18,7 @@ _TITLES = {
     "incomplete": "Missing and failed seeds",
     "doubtful": "Diverged and doubtful seeds",
     "atari-5": "Atari-5",
+    "published": "Published scores",
     "aggregates": "Aggregates",
     "profiles": "Performance profiles",
     "improvement": "Probability of improvement",

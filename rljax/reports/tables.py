@@ -24,6 +24,7 @@ class Table(NamedTuple):
 
 def tables(analysis: Analysis) -> dict[str, Table]:
     """By the names of their files. Those without rows are left out."""
+    atari_5 = analysis.atari_5()
     found = {
         "differences": Table(
             "These runs were not given the same. Weigh every comparison below with that in mind.",
@@ -39,7 +40,14 @@ def tables(analysis: Analysis) -> dict[str, Table]:
             f"(Aitchison et al., 2023). 1 is a person. {BRACKETS}",
             [
                 {"method": method, "games": games, "Atari-5 score": x}
-                for (method, games), x in analysis.atari_5().items()
+                for (method, games), x in atari_5.items()
+            ],
+        ),
+        "published": Table(
+            "Published Atari-5 scores, of agents that were played by the same rules.",
+            [
+                {"agent": agent, "frames": f"{frames / 1e6:g}M", "Atari-5 score": round(x, 2)}
+                for (agent, frames), x in (analysis.published_atari_5() if atari_5 else {}).items()
             ],
         ),
         "aggregates": Table(

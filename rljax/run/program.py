@@ -15,7 +15,7 @@ from rljax.loop import NEVER, Episodes, LoopState, TrainingLoop, compile_program
 from rljax.loop.env_seeds import TRAINING, env_seeds
 from rljax.loop.pacing import Pace
 from rljax.loop.probing import probe
-from rljax.memory import check_fits, tree_bytes
+from rljax.memory import Need, check_fits, tree_bytes, working_bytes
 from rljax.run.logs.metrics import Episode, mean
 from rljax.storage import snapshot
 from rljax.storage.checkpoints import Checkpoint
@@ -69,14 +69,7 @@ class Program:
         self.runs = list(starmap(slice, pairwise(accumulate(counts, initial=0))))
         self._init = jax.jit(self.loop.init)
         self.shapes = self._init.eval_shape(*self._inputs, None)
-        # A short run stores less than was asked for, but a size that could never fit is a mistake.
-        ring = self.shapes.ring
-        row_bytes = tree_bytes(ring.rows) // ring.rows.age.shape[1]
-        self._needs = {
-            config.agent.sized_by: row_bytes * self.loop.agent.sampler.capacity,
-            "hidden_sizes": tree_bytes(self.shapes.agent),
-        }
-        check_fits(self._needs)
+        self._check_fits(len(self.seeds) * working_bytes(self.loop.round_program(self.shapes)))
         purpose = (TRAINING, self.rows) if self.rows else (TRAINING,)  # so that no episode repeats
         self.envs = factory.open(env_seeds(self.seeds, self.run.num_envs, *purpose))
 
@@ -96,10 +89,23 @@ class Program:
         self._probe = probing.result() if probing else None
         self.compile_seconds = time.perf_counter() - started
         if analysis := self.compiled.memory_analysis():
-            check_fits(self._needs | {"the batch size": analysis.temp_size_in_bytes})
+            self._check_fits(analysis.temp_size_in_bytes)
         self.state = jax.block_until_ready(first_state(*self._inputs, weights))
         if self._checkpoint:
             self.state, self._handle = snapshot.restored(self.state, self._handle, self._checkpoint)
+
+    def _check_fits(self, working: int) -> None:
+        """A short run stores less than was asked for, but a size that never fits is a mistake."""
+        options, sampler, rows = self.loop.options, self.loop.agent.sampler, self.shapes.ring.rows
+        stored = tree_bytes(rows) // rows.age.shape[1] * sampler.capacity
+        check_fits(
+            [
+                Need(stored, options.sized_by, getattr(options, options.sized_by, None)),
+                Need(tree_bytes(self.shapes.agent), "hidden_sizes"),
+                # Before compiling, this is known only roughly.
+                Need(working, "batch_size", getattr(sampler, "batch_size", None), share=0.4),
+            ]
+        )
 
     def parts(self, seeds: slice) -> Iterator[tuple[str, Any]]:
         """What a checkpoint holds of those seeds. Envs that had a fault are not worth keeping."""

@@ -2,9 +2,11 @@
 
 import os
 import sys
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from rljax.envs.gymnasium.registry import users_specs
 from rljax.errors import UsageError
@@ -20,18 +22,33 @@ def require_ray() -> None:
         raise UsageError("ray needs the extra of that name: pip install 'rljax[ray]'")
 
 
-def on_ray(jobs: Sequence[Job], address: str) -> Generator[Job]:
-    """Each job gets a GPU if the cluster has any. One whose node is lost resumes on another."""
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    """Gives the module. A connection that the user had made stays."""
     import ray
 
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    connected = ray.is_initialized()
+    was_connected = ray.is_initialized()
     try:
         ray.init(address, logging_level="ERROR", ignore_reinit_error=True)
     except (ConnectionError, ValueError) as error:
         raise UsageError(f"Cannot reach Ray at {address}: {error}") from None
-    waiting: dict[ray.ObjectRef, Job] = {}
     try:
+        yield ray
+    finally:
+        if not was_connected:
+            ray.shutdown()
+
+
+def device_of(address: str) -> str:
+    """The kind that jobs get on the cluster, whatever the machine that plans them has."""
+    with _connected(address) as ray:
+        return "accelerator" if ray.cluster_resources().get("GPU") else "cpu"
+
+
+def on_ray(jobs: Sequence[Job], address: str) -> Generator[Job]:
+    """Each job gets a GPU if the cluster has any. One whose node is lost resumes on another."""
+    with _connected(address) as ray:
         has = ray.cluster_resources()
         gpus = int(has.get("GPU", 0))
         needs = {
@@ -42,23 +59,21 @@ def on_ray(jobs: Sequence[Job], address: str) -> Generator[Job]:
         path = [str(Path(entry).resolve()) for entry in sys.path]
         specs = users_specs()
 
-        def submit(job: Job) -> ray.ObjectRef:
+        def submit(job: Job) -> Any:
             memory = {} if gpus else {"memory": max(trial.size for stage in job for trial in stage)}
             return task.options(**memory).remote(job, path, specs)
 
-        waiting |= {submit(job): job for job in jobs}
-        while waiting:
-            (done,), _ = ray.wait(list(waiting))
-            job = waiting.pop(done)
-            try:
-                ray.get(done)
-            except ray.exceptions.RayError as error:
-                for trial in (trial for stage in job for trial in stage if not is_finished(trial)):
-                    note_error(trial.path, str(getattr(error, "cause", error)), str(error))
-            yield job
-    finally:
-        if connected:  # the user's connection stays, and would keep the tasks alive
+        waiting = {submit(job): job for job in jobs}
+        try:
+            while waiting:
+                (done,), _ = ray.wait(list(waiting))
+                job = waiting.pop(done)
+                try:
+                    ray.get(done)
+                except ray.exceptions.RayError as error:
+                    for trial in (x for stage in job for x in stage if not is_finished(x)):
+                        note_error(trial.path, str(getattr(error, "cause", error)), str(error))
+                yield job
+        finally:  # a connection that stays would keep the tasks alive
             for reference in waiting:
                 ray.cancel(reference, force=True)
-        else:
-            ray.shutdown()

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import jax
 
 from rljax.agents import AgentOptions
 from rljax.config.config_file import read_config
-from rljax.config.resolving import Config
+from rljax.config.resolving import Config, device_in_use
 from rljax.errors import UsageError
 from rljax.files import user_path
 from rljax.options import Options, Whole
@@ -23,6 +24,7 @@ from rljax.storage.folder import RunFolder
 from rljax.sweeps import cluster, executors
 from rljax.sweeps.jobs import Job, fault, is_finished, jobs, remarks
 from rljax.sweeps.points import spelled
+from rljax.sweeps.sizing import settled_device
 from rljax.sweeps.trials import Planner, Trial
 
 
@@ -160,8 +162,9 @@ def _study(
     path = user_path(out).resolve()
     if execution.ray:
         cluster.require_ray()
+    here = partial(cluster.device_of, execution.ray) if execution.ray else device_in_use
     with jax.default_device(jax.devices("cpu")[0]):  # so that a GPU's memory stays free for trials
-        planner = Planner(path)
+        planner = Planner(path, partial(settled_device, path, here))
         chosen = jobs([trial for values in sweeps for trial in planner.trials(values, overrides)])
     numbers = range(len(chosen))
     if (index := execution.index) is not None:
@@ -174,6 +177,8 @@ def _study(
     _write_configs(trials, execution.same_code)
     finished = sum(map(is_finished, trials))
     say(f"Trials: {len(trials):,}, of which finished: {finished:,}. Jobs: {len(chosen):,}.")
+    if devices := {trial.stored["sized_for"] for trial in trials} - {None}:
+        say(f"Presets are sized for: {', '.join(sorted(devices))}. To change that, set sized_for.")
     if execution.dry_run:
         for number, job in zip(numbers, chosen, strict=True):
             for trial in _trials(job):

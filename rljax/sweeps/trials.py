@@ -1,6 +1,6 @@
 """From a sweep's settings to its trials, each checked."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -37,8 +37,9 @@ class Planner:
     sweep, and `overrides`.
     """
 
-    def __init__(self, out: Path) -> None:
-        self._out, self._checker = out, Checker()
+    def __init__(self, out: Path, device: Callable[[], str]) -> None:
+        """`device` says what presets are to be sized for. It is asked only if that matters."""
+        self._out, self._device, self._checker = out, device, Checker()
         self._taken: set[str] = set()
 
     def trials(self, settings: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[Trial]:
@@ -114,6 +115,9 @@ class Planner:
         begun = folder.has_begun()
         if begun and (stored := folder.read_config()).get("config_format") == 1:
             given, config = _with_old_defaults(agent, given, stored)
+        elif config.run.sized_for and given.get("sized_for") is None:
+            given["sized_for"] = self._device()
+            config = Config.resolve(agent, given)
         identity = self._checker.identity(config)
         config, program, size = self._checker.checked(
             config, agent, given, start.program if start else None, begun

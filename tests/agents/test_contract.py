@@ -90,7 +90,7 @@ def test_atari_stacks_learned_from_are_the_ones_acted_on_across_lost_lives(agent
         assert_array_equal(stacks, expected)
 
 
-@pytest.mark.parametrize("agent", ["rainbow", "pqn+overlap", "td3", "ppo"])
+@pytest.mark.parametrize("agent", ["rainbow", "btr", "pqn+overlap", "td3", "ppo"])
 def test_updates_and_envs_each_get_fresh_randomness(agent, spy):
     settings = {"rollout_steps": 16} if "rollout_steps" in SMALL[agent] else {}
     trainer, _ = run_loop(agent, control_env(agent), total_steps=256, **settings)
@@ -159,7 +159,8 @@ def test_three_hidden_sizes_give_three_layers(agent):
         "td3": 3,
         "sac": 3,
     }
-    assert shapes[21, 22] == shapes[22, 23] == torsos.get(agent, 2)  # a noisy layer has two
+    assert shapes[21, 22] == torsos.get(agent, 2)  # a noisy layer has two
+    assert shapes[22, 23] == shapes[21, 22] * (2 if agent == "btr" else 1)  # which has two streams
 
 
 @pytest.mark.parametrize(
@@ -170,7 +171,7 @@ def test_three_hidden_sizes_give_three_layers(agent):
             for agent in SMALL
             if agent not in ("ddpg", "reinforce", "a2c")
         ),
-        *((agent, "Pong-v5") for agent in ("rainbow", "iqn", "pqn+overlap", "ppo")),
+        *((agent, "Pong-v5") for agent in ("rainbow", "btr", "pqn+overlap", "ppo")),
     ],
 )
 def test_acting_and_learning_lower_for_accelerators(agent, env):

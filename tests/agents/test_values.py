@@ -26,12 +26,15 @@ _STEADY = {
         ("dqn", {"double": False, "dueling": False, "tau": 1, "target_update_period": 10}),
         ("dqn", {"n_step": 3, "updates_per_round": 4, "prioritized": True}),
         ("dqn", {"munchausen": True, "exploration": "softmax"}),
+        ("dqn", {"hl_gauss": True, "separate_streams": True}),
+        ("pqn", {"hl_gauss": True}),
+        ("iqn", {"munchausen": True}),
         ("ppo", {"time_horizon": 3, "normalize_observations": False, "clip_value": True}),
     ],
     ids=str,
 )
 def test_values_tell_endings_from_time_limits_and_resets(agent, settings, request):
-    if agent in ("c51", "iqn", "rainbow", "td3", "sac"):
+    if agent in ("c51", "iqn", "rainbow", "btr", "td3", "sac"):
         request.getfixturevalue("optimised")
     table = agent == "tabular-q"
     converge = {"gamma": 0.9, "learning_rate": 0.5 if table else 0.01, "total_steps": 8_000}

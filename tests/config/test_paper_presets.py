@@ -2,6 +2,7 @@
 
 # ruff: noqa: C408
 
+import math
 import re
 from pathlib import Path
 
@@ -45,6 +46,15 @@ RAINBOW = ZOO | ADAM | ATOMS | dict(learning_rate=2.5e-4 / 4, optimizer_epsilon=
 RAINBOW |= dict(learning_starts=80e3 / FRAMES, target_update_period=32e3 / LEARN_PERIOD)
 RAINBOW |= dict(double=True, dueling=True, noisy=True, noisy_sigma=0.5)
 RAINBOW |= dict(prioritized=True, priority_alpha=0.5, priority_beta=0.4)
+
+# The table of Clark et al. (2025), and the authors' Agent.py.
+BTR = ATARI | dict(total_steps=200e6 / FRAMES, num_envs=64, steps_per_update=64, batch_size=256)
+BTR |= dict(buffer_size=2**20, learning_starts=200e3, n_step=3, gamma=0.997, priority_alpha=0.2)
+BTR |= dict(learning_rate=1e-4, optimizer_epsilon=0.005 / 256, max_grad_norm=10, layer_norm=False)
+BTR |= dict(target_update_period=500, tau=1, num_quantiles=8, hidden_sizes=[512], noisy_sigma=0.5)
+BTR |= dict(encoder="impala", encoder_width=2, spectral_norm=True, pool_size=6)
+BTR |= dict(munchausen_temperature=0.03, munchausen_alpha=0.9, munchausen_online=True)
+BTR |= dict(separate_streams=True, noisy_only=False, atari_protocol="sticky")
 
 # purejaxql's pqn_atari.yaml and pqn_cartpole.yaml.
 PQN = dict(optimizer="radam", optimizer_epsilon=1e-8, max_grad_norm=10, layer_norm=True)
@@ -97,6 +107,7 @@ PAPERS = {
     ("qrdqn", "Pong-v5"): QRDQN,
     ("iqn", "Pong-v5"): IQN,
     ("rainbow", "Pong-v5"): RAINBOW,
+    ("btr", "Pong-v5"): BTR,
     ("pqn", "Pong-v5"): PQN_ATARI,
     ("pqn", "CartPole-v1"): PQN_CART,
     ("ppo", "Pong-v5"): PPO_ATARI,
@@ -193,6 +204,13 @@ def test_the_first_step_of_rmsprop_follows_its_options(agent, variance):
 def test_an_option_of_rmsprop_that_cannot_work_is_refused(given):
     with pytest.raises(UsageError, match="rmsprop_"):
         Config.resolve("dqn", {"env": "CartPole-v1", **given})
+
+
+def test_btrs_epsilon_has_a_time_constant_of_two_million_steps():
+    config = Config.resolve("btr", {"env": "Pong-v5", "preset": "paper"})
+    options, task = config.agent, config.task(EnvFactory(config.run).spec)
+    epsilons = [options.epsilon(options.hyper(task, x, 0, {})) for x in (2e6, 4e6, 2e7)]
+    assert epsilons == pytest.approx([1 / math.e, 1 / math.e**2, 0.01], rel=1e-3)
 
 
 def test_the_worked_conversion_is_rl_zoos_cartpole_entry():

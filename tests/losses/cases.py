@@ -38,7 +38,7 @@ def arguments(name, batch, *optional, seed=0, time=5, actions=4, atoms=7):
     """The arguments that `name` requires, and those of `optional` that it takes."""
     random = np.random.default_rng(seed)
     lead = (time, *batch) if name in OVER_TIME else batch
-    has_atoms = "categorical" in name or name == "c51"
+    has_atoms = "categorical" in name or name == "c51" or "hl_gauss" in name
     continuous = name != "ensemble_critic"  # whose last axis is like that of actions
     continuous &= name in ("dpg_loss", "sac_critic_loss", "sac_actor_loss") or name.endswith(
         ("critic", "actor")
@@ -50,6 +50,8 @@ def arguments(name, batch, *optional, seed=0, time=5, actions=4, atoms=7):
     def make(key):
         if key in SCALARS:
             return SCALARS[key]
+        if key in ATOMS and "hl_gauss" in name:
+            return np.linspace(-4, 3, atoms)
         if key in ATOMS:
             return np.cumsum(random.uniform(0.2, 1.8, atoms)) - atoms / 2
         if key in MASKS:  # action 0 is legal
@@ -73,6 +75,8 @@ def arguments(name, batch, *optional, seed=0, time=5, actions=4, atoms=7):
         if key.startswith("dist_q") or key.endswith("quantiles"):
             return normal(atoms, actions)
         if "logits" in key:
+            if name == "hl_gauss_loss":
+                return normal(atoms)
             return normal(actions, atoms) if has_atoms else normal(actions)
         if key in ("mean", "log_std", "sample", "unsquashed") or name == "dpg_loss":
             return normal(actions) / 4

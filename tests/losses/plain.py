@@ -119,6 +119,31 @@ def munchausen_dqn(q, target_q, action, reward, next_q, terminated, gamma, tempe
     return huber(error, 1)
 
 
+@learns("logits")
+def hl_gauss_loss(atoms, logits, target):
+    width = atoms[1] - atoms[0]
+    gaussian = stats.norm(np.clip(target, atoms[0], atoms[-1]), 0.75 * width)
+    mass = gaussian.cdf(atoms + width / 2) - gaussian.cdf(atoms - width / 2)
+    return -special.log_softmax(logits) @ mass / mass.sum()
+
+
+@learns("logits")
+def hl_gauss_dqn(logits, atoms, action, reward, next_q, terminated, gamma, next_online_q):
+    target = reward if terminated else reward + gamma * next_q[next_online_q.argmax()]
+    return hl_gauss_loss(atoms, logits[action], target)
+
+
+@learns("quantiles")
+def munchausen_iqn(
+    quantiles, fractions, target_q, action, reward, next_quantiles, terminated, gamma, temperature
+):
+    reward += 0.9 * max(-1, temperature * special.log_softmax(target_q / temperature)[action])
+    log_pi = special.log_softmax(next_quantiles.mean(0) / temperature)
+    soft = ((next_quantiles - temperature * log_pi) @ np.exp(log_pi))[:, None]
+    discount = 0 if terminated else gamma
+    return implicit_quantile_q_learning(quantiles, fractions, action, reward, discount, soft, soft)
+
+
 @learns("q")
 def pqn(q, action, reward, next_q, terminated, truncated, gamma):
     def target(t):

@@ -107,6 +107,21 @@ CASES = {
          **DONE},
         4 / 2,
     ),
+    # The bonus is -0.5, and the second action all but certain: errors of 1.5, 2.5, -2.5 and -1.5.
+    "munchausen_iqn": (
+        (),
+        {"quantiles": DIST, "fractions": [1.0, 1.0], "target_q": [50.0, 0.0], "action": 1,
+         "next_quantiles": NEXT_DIST, "alpha": 0.5, **DONE},
+        (1 + 2) / 2,
+    ),
+    # A narrow Gaussian on the edge between two bins gives each of them a half.
+    "hl_gauss_loss": ((ATOMS, LOGITS[1], 1.5, 0.01), {}, log(8) / 2),
+    "hl_gauss_dqn": (
+        (),
+        {"logits": LOGITS, "atoms": ATOMS, "action": 1, "next_q": [0.0, 1.0], "sigma": 0.01,
+         **DONE},
+        log(8) / 2,
+    ),
     "ddpg_critic": ((), {"q": 1.0, "next_q": 6.0, **DONE}, 9),
     "ddpg_actor": ((), {"q": 2.0}, -2),
     "ensemble_critic": ((), {"q": [0.0, 1.0, 5.0], "next_q": [6.0, 4.0]} | DONE, 9 + 4 + 4),

@@ -11,6 +11,7 @@ from rljax.networks import (
     MLP,
     CategoricalHead,
     GaussianHead,
+    HadamaxCNN,
     ImpalaCNN,
     ImplicitQuantileHead,
     NatureCNN,
@@ -22,10 +23,19 @@ from rljax.networks import (
 )
 from rljax.networks.convolution import Convolution
 from rljax.networks.dense import Dense
+from rljax.networks.pooling import max_pool, max_pool_to
+from rljax.networks.spectral_norm import SpectralNorm
 from tests.harness import assert_trees_equal
 
 KEY = jax.random.key(0)
 INIT = nn.initializers.he_uniform()
+CONVOLUTIONS = [
+    (Convolution(5, 8, 4), nn.Conv(5, (8, 8), 4, "VALID"), (3, 84, 86, 4)),
+    (Convolution(5, 8, 4, planar=True), nn.Conv(5, (8, 8), 4, "VALID"), (2, 21, 18, 3)),
+    (Convolution(5, 4, 2), nn.Conv(5, (4, 4), 2, "VALID"), (2, 9, 12, 3)),
+    (Convolution(5, 3, 1), nn.Conv(5, (3, 3), 1, "VALID"), (2, 6, 5, 3)),
+    (Convolution(5, 4, 1, same=True), nn.Conv(5, (4, 4), 1, "SAME"), (2, 6, 5, 3)),
+]
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(jnp.float32, 1e-4), (jnp.bfloat16, 3e-2)])
@@ -34,10 +44,11 @@ INIT = nn.initializers.he_uniform()
     [
         (Dense(5, INIT), nn.Dense(5), (8, 4, 7)),
         (Dense(5, INIT), nn.Dense(5), (2_000, 7)),
-        (Convolution(5, 8, 4), nn.Conv(5, (8, 8), 4, "VALID"), (3, 84, 86, 4)),
-        (Convolution(5, 8, 4, planar=True), nn.Conv(5, (8, 8), 4, "VALID"), (2, 21, 18, 3)),
-        (Convolution(5, 4, 2), nn.Conv(5, (4, 4), 2, "VALID"), (2, 9, 12, 3)),
-        (Convolution(5, 3, 1), nn.Conv(5, (3, 3), 1, "VALID"), (2, 6, 5, 3)),
+        *(
+            (ours.clone(form=form), plain, shape)
+            for form in ("matmul", "native")
+            for ours, plain, shape in CONVOLUTIONS
+        ),
     ],
 )
 def test_fast_layers_match_flax_in_value_and_gradient(ours, plain, shape, dtype, tolerance):
@@ -142,6 +153,67 @@ def test_the_impala_cnn_matches_one_made_of_flax_convolutions():
             x += convolve(nn.relu(convolve(nn.relu(x))))
     features = jax.jit(ImpalaCNN(widths=(4, 5)).apply)(params, frames)
     assert_trees_equal(features, nn.relu(x).reshape(2, 4 * 3 * 5), 1e-3)
+
+
+def test_the_hadamax_encoder_matches_one_made_of_flax_layers():
+    random = np.random.default_rng(0)
+    frames = random.integers(0, 256, (2, 4, 21, 18), np.uint8)
+    shapes = jax.eval_shape(HadamaxCNN().init, KEY, frames)
+    params = jax.tree.map(lambda p: random.normal(size=p.shape).astype(np.float32), shapes)
+
+    def plain(layers):
+        x = frames.transpose(0, 2, 3, 1) / np.float32(255)
+        for i, (width, size, pool, stride) in enumerate(
+            [(32, 8, 4, 4), (64, 4, 2, 2), (64, 3, 3, 1)]
+        ):
+            product = 1
+            for half in 0, 1:
+                own = slice(half * width, (half + 1) * width)
+                conv = {name: p[..., own] for name, p in layers[f"Convolution_{i}"].items()}
+                y = nn.Conv(width, (size, size)).apply({"params": conv}, x)
+                y = nn.LayerNorm().apply({"params": layers[f"LayerNorm_{2 * i + half}"]}, y)
+                product *= nn.gelu(y)
+            x = nn.max_pool(product, (pool, pool), (stride, stride), "SAME")
+        return x.reshape(2, 3 * 3 * 64)
+
+    with jax.default_matmul_precision("highest"):
+        expected = jax.jit(plain)(params["params"])
+    assert_trees_equal(jax.jit(HadamaxCNN().apply)(params, frames), expected, 1e-3)
+
+
+@pytest.mark.parametrize(("size", "stride"), [(3, 2), (4, 4), (2, 2), (3, 1)])
+def test_max_pooling_matches_flax_in_value_and_gradient_where_pixels_tie(size, stride):
+    x = np.random.default_rng(0).integers(-3, 0, (2, 10, 7, 3)).astype(np.float32)
+
+    def with_gradient(pool):
+        result, pull_back = jax.vjp(pool, x)
+        return result, pull_back(jnp.arange(result.size, dtype="f4").reshape(result.shape))
+
+    plain = with_gradient(lambda x: nn.max_pool(x, (size, size), (stride, stride), "SAME"))
+    assert_trees_equal(jax.jit(lambda: with_gradient(lambda x: max_pool(x, size, stride)))(), plain)
+
+
+def test_pooling_to_a_size_has_the_windows_of_an_adaptive_pool():
+    """Of 11 rows, six windows begin at 0, 1, 3, 5, 7 and 9. Of 3 columns, each serves twice."""
+    x = (10 * np.arange(11.0)[:, None] + np.arange(3)[None])[None, ..., None]
+    columns = np.array([0, 0, 1, 1, 2, 2])[None]
+    assert_allclose(-max_pool_to(-x, 6)[0, ..., 0], np.c_[[0, 10, 30, 50, 70, 90]] + columns)
+    assert_allclose(max_pool_to(x, 6)[0, ..., 0], np.c_[[10, 30, 50, 70, 90, 100]] + columns)
+
+
+def test_spectral_norm_follows_a_kernel_only_in_training():
+    before, after = np.random.default_rng(0).normal(size=(2, 3, 3, 4, 5)).astype(np.float32)
+    layer = SpectralNorm()
+    variables, apply = layer.init(KEY, before), jax.jit(layer.apply, static_argnames="mutable")
+
+    def stretch(kernel):
+        return np.linalg.norm(apply(variables, kernel).reshape(-1, 5), 2)
+
+    assert stretch(before) == pytest.approx(1, abs=0.02)
+    assert stretch(after) > 1.05
+    for _ in range(100):
+        _, variables = apply(variables, after, mutable="batch_stats")
+    assert stretch(after) == pytest.approx(1, abs=1e-3)
 
 
 @pytest.mark.parametrize("core", [GRU(3), LSTM(3)])

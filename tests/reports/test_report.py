@@ -10,8 +10,9 @@ import rljax
 from benchmarks.parts.report import write_run
 from rljax.cli import main
 from rljax.config.resolving import Config
-from rljax.reports.analysis import curve
+from rljax.reports.analysis import Analysis, curve
 from rljax.reports.reading import read_groups
+from rljax.reports.statistics import ATARI_5
 
 
 def write(folder, scores, agent="dqn", env="CartPole-v1", summary=None, **settings):
@@ -142,6 +143,34 @@ def test_the_atari_5_score_is_the_published_regression(tmp_path):
     (row,) = table(tmp_path, "atari-5")
     assert (row["method"], float(row["Atari-5 score"])) == ("dqn", pytest.approx(2.54, abs=0.005))
     assert float(row["Atari-5 score 95% low"]) < 2.54 < float(row["Atari-5 score 95% high"])
+
+
+@pytest.mark.parametrize(
+    ("env", "settings", "agents"),
+    [
+        ("ALE/{}-v5", {}, {"BTR", "IQN with IMPALA's encoder", "Rainbow"}),
+        ("{}-v5", {"env_options": {"use_fire_reset": False}}, {"PQN", "PQN with Hadamax"}),
+        ("ALE/{}-v5", {"env_options": {"episodic_life": True}}, set()),
+        ("ALE/{}-v5", {"action_repeat": 5}, set()),
+    ],
+)
+def test_published_scores_stand_only_beside_runs_with_their_rules(env, settings, agents, tmp_path):
+    for game in ATARI_5:
+        write(tmp_path / game, [1], env=env.format(game), total_steps=1.2e6, **settings)
+    analysis = Analysis(read_groups(tmp_path))
+    scores = {
+        (x.removesuffix(", published"), n): y for (x, n), y in analysis.published_atari_5().items()
+    }
+    assert {agent for agent, _ in scores} == agents
+    curves = analysis.published_curves(env.format("Qbert"))
+    if "BTR" not in agents:
+        assert not curves, "200M frames are too far from so short a run"
+        return
+    assert (scores["BTR", 10e6], scores["Rainbow", 199e6]) == pytest.approx((0.64, 1.17), abs=0.005)
+    assert curves["BTR, published"].tolist() == [[2.5e6, 5e6], [2_070, 6_563]]
+    page = rljax.report(tmp_path, out=tmp_path / "page.html").read_text()
+    assert "Grey marks are published" in page
+    assert "<td>BTR, published</td><td>200M</td><td>4.8</td>" in page
 
 
 def test_a_loss_that_was_edited_between_two_envs_is_two_methods(tmp_path):

@@ -2,8 +2,8 @@
 
 In a section, `all` applies first. Then comes `atari`, or for any other env `other`, its kind of
 observation, and that kind with `_continuous` if its actions are. Last come envpool's family and
-the env's id, for which papers have settings. A section with `like: AGENT` lies over that agent's
-preset of the same name.
+the env's id, for which papers have settings. A family is followed by its name with `_cpu` or
+`_accelerator`. A section with `like: AGENT` lies over that agent's preset of the same name.
 """
 
 import inspect
@@ -21,14 +21,20 @@ _FOLDER = Path(__file__).parent
 
 
 def preset_values(
-    kind: type[AgentOptions], preset: str, family: str | None, env: str, spec: EnvSpec | None
+    kind: type[AgentOptions],
+    preset: str,
+    family: str | None,
+    env: str,
+    spec: EnvSpec | None,
+    device: str,
 ) -> dict[str, Any]:
     """A user's agent has the presets of the built-in one that it extends, if any.
 
     A default that its own class states wins over them. Without a `spec`, no kind applies.
     """
     values = family_values(family)
-    layers = ["all", *([] if family == "atari" else ["other", *_kinds(spec)]), family, env]
+    kinds = [] if family == "atari" else ["other", *_kinds(spec)]
+    layers = ["all", *kinds, family, f"{family}_{device}", env]
     stated: set[str] = set()
     for ancestor in kind.__mro__:
         if issubclass(ancestor, AgentOptions) and ancestor in AGENTS.values():

@@ -50,6 +50,22 @@ default:
     epsilon_steps: 40_000
   atari:
     total_steps: 10_000_000
+  atari_cpu:
+    num_envs: 16
+    encoder: small
+    hidden_sizes: [256]
+    learning_rate: 7e-4
+    optimizer_epsilon: 1e-5
+    buffer_size: 200_000
+    learning_starts: 4_000
+    batch_size: 64
+    steps_per_update: 16
+    n_step: 8
+    target_update_period: 1
+    tau: 0.01
+    epsilon_end: 0.01
+    epsilon_steps: 30_000
+  atari_accelerator:
     num_envs: 64
     hidden_sizes: [512]
     learning_rate: 5e-4
@@ -66,7 +82,6 @@ default:
     epsilon_steps: 40_000
   Pong-v5:
     total_steps: 600_000
-    buffer_size: 600_000
 
 # Mnih et al. (2015), as DeepMind's DQN Zoo runs it. Here and in the presets like this one:
 # - epsilon falls from the first step, not from learning_starts;

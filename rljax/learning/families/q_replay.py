@@ -18,7 +18,7 @@ from rljax.exploration import epsilon_greedy
 from rljax.hyper import Hyper
 from rljax.learning.agent import Agent, Choice, Observed
 from rljax.learning.bound import Bound
-from rljax.learning.families.q_values import QOptions, best_choice, explore, state_value
+from rljax.learning.families.q_values import DeepQOptions, best_choice, explore, state_value
 from rljax.learning.families.replay_options import ReplayOptions
 from rljax.learning.model import Model
 from rljax.learning.options.marks import DEFINING, Traced, needs, of_loss
@@ -29,13 +29,11 @@ from rljax.replay import Transitions, legal_actions
 _USUAL_PERIOD = 100
 
 
-class ReplayQ(QOptions, ReplayOptions):
+class ReplayQ(DeepQOptions, ReplayOptions):
     """The options of Q-learning from replay, with a target network."""
 
     double: Annotated[bool, DEFINING, of_loss()] = False
     """Let the online network choose the action that a target values (van Hasselt et al., 2016)."""
-    dueling: Annotated[bool, DEFINING] = False
-    """Learn a state value and advantages apart (Wang et al., 2016)."""
     target_update_period: Count = _USUAL_PERIOD
     """Gradient steps between moves of the target network. Set without tau, each is a copy."""
     tau: Annotated[Traced[Share], DEFINING] = 1.0
@@ -52,10 +50,15 @@ class ReplayQ(QOptions, ReplayOptions):
     """Explore through learned noise on the dense layers' weights (Fortunato et al., 2018)."""
     noisy_sigma: Annotated[Positive, needs("noisy")] = 0.5
     """First scale of that noise."""
+    noisy_only: Annotated[bool, DEFINING, needs("noisy")] = True
+    """Explore through that noise alone. Otherwise exploration applies on top of it."""
+
+    @property
+    def explores_by_noise_alone(self) -> bool:
+        return self.noisy and self.noisy_only
 
     @property
     def noise(self) -> float | None:
-        """The `sigma` of the dense layers, or None if they are not noisy."""
         return self.noisy_sigma if self.noisy else None
 
     def implied_by(self, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -95,8 +98,10 @@ class ReplayQAgent(Agent):
             return self.q_values(self.model.online(params, key), batch)[0]
 
         keys = jax.random.split(key, 1 + len(observed.first))  # each env has noise of its own
-        q, legal = jax.vmap(noisy_q)(keys[1:], observation), legal_actions(observation)
-        action = epsilon_greedy(keys[0], q, jnp.float32(warming_up), legal)
+        q = jax.vmap(noisy_q)(keys[1:], observation)
+        if not self.options.noisy_only:
+            return explore(self.options, q, observed, hyper, keys[0], warming_up)
+        action = epsilon_greedy(keys[0], q, jnp.float32(warming_up), legal_actions(observation))
         return Choice(action, state_value(q, observation))
 
 

@@ -16,13 +16,13 @@ from rljax.learning.agent import Choice, Observed
 from rljax.learning.diagnostics import of_q_values
 from rljax.learning.objective import Loss
 from rljax.learning.options.agent_options import ALL_PARTS, AgentOptions
-from rljax.learning.options.marks import DEFINING, Traced, unused
+from rljax.learning.options.marks import DEFINING, Traced, needs, unused
 from rljax.learning.state import Task
 from rljax.losses.actions import best_value
 from rljax.options import Count, Positive, Proportion, SmallCount
 from rljax.replay import Transition, legal_actions
 
-_NOISY = unused("while noisy does the exploring", lambda options: getattr(options, "noisy", False))
+_NOISY = unused("while noisy does the exploring", lambda options: options.explores_by_noise_alone)
 _SOFTMAX = unused("with softmax exploration", lambda options: options.exploration == "softmax")
 _EPSILON = unused("unless exploration is softmax", lambda options: options.exploration != "softmax")
 
@@ -49,6 +49,11 @@ class QOptions(AgentOptions):
     """Of softmax exploration, in the units of the rewards that are learned from."""
 
     @property
+    def explores_by_noise_alone(self) -> bool:
+        """Whether noisy layers take the place of `exploration`."""
+        return False
+
+    @property
     def carry_size(self) -> int:
         """An env that holds random actions carries one, and the steps for which it still will."""
         return 2 if self.epsilon_hold > 1 and "epsilon_hold" not in self.unused() else 0
@@ -73,6 +78,20 @@ class QOptions(AgentOptions):
                 f"{spec.name} has an action_mask, which the targets of {loss.label} would ignore. "
                 "Ask for the input `next_legal` and use it, or turn action_mask off."
             )
+
+
+class DeepQOptions(QOptions):
+    """The options of an agent whose Q-values come from a network."""
+
+    dueling: Annotated[bool, DEFINING] = False
+    """Learn a state value and advantages apart (Wang et al., 2016)."""
+    separate_streams: Annotated[bool, DEFINING, needs("dueling")] = False
+    """Give the value and the advantages each a last hidden layer of its own."""
+
+    @property
+    def noise(self) -> float | None:
+        """The `sigma` of the dense layers, or None if they are not noisy."""
+        return None
 
 
 def explore(

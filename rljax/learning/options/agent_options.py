@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from rljax.learning.agent import Agent
 
 LayerSizes = Annotated[tuple[SmallCount, ...], Field(max_length=64)]
+Encoder = Literal["nature", "impala", "small", "hadamax"]
+PoolSize = Annotated[Count, Field(le=256)]
 Normalized = bool | Literal["floats"] | None
 NETWORKS = "network", "critic_network"  # each has its NAME_options
 ALL_PARTS = "network", "optimizer", "loss", "terms", "transforms"
@@ -45,6 +47,7 @@ _OWN_OPTIMIZER = unused(
     "with this optimizer, which has its own settings", lambda o: "optimizer" in o.replacements()
 )
 _RMSPROP = unused("unless optimizer is rmsprop", lambda o: reference(o.optimizer) != "rmsprop")
+_IMPALA = unused("unless encoder is impala", lambda options: options.encoder != "impala")
 _RATES_SCHEDULED = unused(
     "on a learning rate that follows a schedule",
     lambda o: not any(name.endswith("learning_rate") for name in o.traced_values()),
@@ -107,12 +110,16 @@ class AgentOptions(VaryingOptions):
     """Widths of the dense layers. For images they follow the encoder."""
     layer_norm: Annotated[bool, DEFINING, OWN_NETWORK, ON_TABLE] = False
     """Normalise each hidden layer."""
-    activation: Annotated[Literal["relu", "tanh"], OWN_NETWORK, ON_TABLE] = "relu"
+    activation: Annotated[Literal["relu", "tanh", "gelu"], OWN_NETWORK, ON_TABLE] = "relu"
     """Of the dense layers."""
-    encoder: Annotated[Literal["nature", "impala", "small"], DEFINING, OWN_NETWORK, ON_TABLE] = (
-        "nature"
-    )
+    encoder: Annotated[Encoder, DEFINING, OWN_NETWORK, ON_TABLE] = "nature"
     """The convolutions for images. small is that of data-efficient Rainbow."""
+    encoder_width: Annotated[Positive, Field(le=64), DEFINING, OWN_NETWORK, ON_TABLE] = 1.0
+    """Multiplies the channels of each of those convolutions."""
+    spectral_norm: Annotated[bool, DEFINING, _IMPALA, OWN_NETWORK, ON_TABLE] = False
+    """Divide the kernels of impala's residual blocks by their largest singular value."""
+    pool_size: Annotated[PoolSize | None, DEFINING, OWN_NETWORK, ON_TABLE] = None
+    """Max-pool the encoder's output to this height and width, whatever the picture's size."""
     pad_pictures: Annotated[bool, OWN_NETWORK, ON_TABLE] = True
     """Add zeros where a stride would pass over a picture's last rows or columns."""
     precision: Annotated[Literal["auto", "float32", "bfloat16"], OWN_NETWORK, ON_TABLE] = "auto"

@@ -39,9 +39,8 @@ class Display:
     def introduce(self, factory: EnvFactory, step: int) -> None:
         agent, run = self._config
         extensions = ", ".join(agent.extensions()) or "none"
-        self.say(
-            f"{agent.label()} on {factory.spec.name}, {run.preset} preset; extensions: {extensions}"
-        )
+        preset = f"{run.preset} preset" + f", sized for {run.sized_for}" * bool(run.sized_for)
+        self.say(f"{agent.label()} on {factory.spec.name}, {preset}; extensions: {extensions}")
         self.say(
             f"{run.total_steps:,} steps, {_count(run.num_seeds, 'seed')} x "
             f"{_count(run.num_envs, 'env')}, {factory.backend.name} back end, "
