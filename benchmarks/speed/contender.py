@@ -9,7 +9,7 @@ from functools import partial
 import ours
 import peers
 from stopwatch import Stopwatch
-from workloads import GPU_WORKLOADS, WORKLOADS
+from workloads import GPU_WORKLOADS, TINY_WORKLOADS, WORKLOADS
 
 LIBRARIES = {
     "rljax": ours.train,
@@ -25,7 +25,7 @@ LIBRARIES = {
 }
 
 if __name__ == "__main__":
-    library, work = sys.argv[1], (WORKLOADS | GPU_WORKLOADS)[sys.argv[2]]
+    library, work = sys.argv[1], (WORKLOADS | GPU_WORKLOADS | TINY_WORKLOADS)[sys.argv[2]]
     warm_steps = 1 if library == "matmuls" else work.warm_steps
     cycle = 1 if library in ("emulator", "matmuls") else work.cycle
     LIBRARIES[library](work, Stopwatch(warm_steps, cycle))

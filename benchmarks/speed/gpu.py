@@ -1,9 +1,10 @@
-"""The speed targets for an accelerator with about 16 cores, as one table.
+"""The targets for an accelerator with about 16 cores, in parts that each take under 9 minutes.
 
-    python benchmarks/speed/gpu.py [--peers PYTHON] [--only PART ...]
+    python benchmarks/speed/gpu.py PART [--game GAME] [--peers PYTHON] [--tiny]
 
-`--peers` is a Python that has SBX on the same device. The parts are budgeted at 30, 30, 90, 290
-and 30 s on an H100. Each row is printed as soon as it is known.
+Each row is printed as soon as it is known. `score` and `btr` play one game at a time, and keep
+their runs under runs/gpu, of which `rljax report` gives the Atari-5 score. `--peers` is a Python
+that has SBX on the same device. `--tiny` rehearses a part on a CPU, and its figures mean nothing.
 """
 
 import argparse
@@ -21,22 +22,31 @@ from race import Places, enter, race
 from speed_page import ratios, spread
 from workloads import GPU_WORKLOADS
 
+from rljax.reports.published import PUBLISHED
+from rljax.reports.statistics import ATARI_5
+
 Rows = Iterator[tuple[str, str, str]]  # what, the figure, and the target
 
+_TINY = """num_envs=2 total_steps=64 learning_starts=32 batch_size=2 steps_per_update=16
+    buffer_size=1000 hidden_sizes=[8] encoder_width=0.125 log_every=32 diagnostics=false
+    eval_episodes=1 eval_max_steps=8 sized_for=accelerator"""
 _SEEDS = """
 import json, rljax
-settings = dict(hidden_sizes=(256, 256), batch_size=256, num_envs=1, total_steps=6_000)
-run = rljax.train("td3", "Pendulum-v1", num_seeds={}, eval_episodes=0, progress=False, **settings)
-print(json.dumps(run.summary))
+settings = dict(hidden_sizes=(256, 256), batch_size=256, num_envs=1, steps_per_update=1)
+settings |= dict(learning_starts=10, num_seeds={}, total_steps={}, eval_episodes=0)
+print(json.dumps(rljax.train("td3", "Pendulum-v1", progress=False, **settings).summary))
 """
 
 
-def races(atari: bool, places: Places) -> Rows:
+def races(given: argparse.Namespace) -> Rows:
     """All warm up at once, and then take turns."""
+    atari, places = given.part == "emulator", Places(given.peers)
     chosen = {name: work for name, work in GPU_WORKLOADS.items() if work.atari == atari}
     with ExitStack() as stack:
         fields = {
-            name: enter(stack, name, work, places, ["emulator"] * atari, wait=False)
+            name: enter(
+                stack, "tiny-" * given.tiny + name, work, places, ["emulator"] * atari, False
+            )
             for name, work in chosen.items()
         }
         for contender in (contender for field in fields.values() for contender in field):
@@ -49,50 +59,68 @@ def races(atari: bool, places: Places) -> Rows:
                 yield f"{name}, over {other}", share, f"{chosen[name].target:g}"
 
 
-def pong() -> Rows:
-    runs = [_timed(f"--seed {seed} --seconds 30 --eval-episodes 0") for seed in range(3)]
-    seconds = [run["reached_at"] or math.inf for run in runs]
-    yield "seconds to 18 on Pong; inf is over 30", spread(seconds, ".1f"), "20"
-    yield "steps by then", f"{median(run['steps'] for run in runs):,}", ""
+def pong(given: argparse.Namespace) -> Rows:
+    seconds = []
+    for seed in range(1 if given.tiny else 3):
+        with tempfile.TemporaryDirectory() as out:
+            run = _played(given, out, "--seconds 60", f"seed={seed} eval_episodes=0")
+        seconds.append(run["reached_at"] or math.inf)
+        yield f"Pong to 18, seed {seed}", f"{seconds[-1]:.1f} s, {run['steps']:,} steps", ""
+    yield "Pong to 18, median; inf is over 60 s", f"{median(seconds):.1f} s", "20 s"
 
 
-def games() -> Rows:
-    for game in "Breakout", "Qbert", "Seaquest":
-        run = _timed(f"--env {game}-v5 --score inf --seconds 90")
-        yield f"{game} after 90 s", f"{run['eval_returns'][0]:,.0f}", "purejaxql's after 180 s"
+def score(given: argparse.Namespace) -> Rows:
+    flags = f"--agent btr --env ALE/{given.game}-v5 --score inf --seconds 300"
+    run = _played(given, f"runs/gpu/score/{given.game}", flags, "eval_episodes=30")
+    figure = f"{run['eval_returns'][0]:,.1f} after {run['steps']:,} steps"
+    yield f"{given.game} after 5 minutes", figure, "an Atari-5 score of 1.5"
 
 
-def seeds() -> Rows:
-    one, many = (_last_line("-c", _SEEDS.format(n))["steps_per_second"] for n in (1, 128))
-    yield "128 seeds of TD3, over the time of one", f"{one / many:.1f}", "under 6"
+def btr(given: argparse.Namespace) -> Rows:
+    """The paper's preset for 10M frames, unless that would take too long."""
+    flags = f"--agent btr --env {given.game}-v5 --score inf --seconds 440"
+    run = _played(given, f"runs/gpu/btr/{given.game}", flags, "preset=paper total_steps=2500000")
+    steps, published = next(x for x in PUBLISHED if x.name == "BTR").curve(given.game)[0]
+    yield "BTR's paper preset, steps/s", f"{run['steps_per_second']:,.0f}", "12,000"
+    figure = f"{run['eval_returns'][0]:,.1f} after {run['steps']:,} steps"
+    yield f"BTR's paper preset on {given.game}", figure, f"{published:,} after {steps:,.0f}"
 
 
-def _timed(flags: str) -> dict:
-    with tempfile.TemporaryDirectory() as out:
-        return _last_line(str(Path(__file__).with_name("time_to_score.py")), out, *flags.split())
+def seeds(given: argparse.Namespace) -> Rows:
+    counts, steps = ((1, 2), 20) if given.tiny else ((1, 128), 6_000)
+    one, many = (_last_line("-c", _SEEDS.format(n, steps))["steps_per_second"] for n in counts)
+    yield f"{counts[1]} seeds of TD3, over the time of one", f"{one / many:.1f}", "under 6"
+
+
+def _played(given: argparse.Namespace, out: str, flags: str, settings: str) -> dict:
+    script = str(Path(__file__).with_name("time_to_score.py"))
+    return _last_line(script, out, *f"{flags} --set {settings} {_TINY * given.tiny}".split())
 
 
 def _last_line(*arguments: str) -> dict:
-    return json.loads(subprocess.check_output([sys.executable, *arguments]).splitlines()[-1])
+    """Of a Python program, whose earlier lines are passed on as its progress."""
+    with subprocess.Popen([sys.executable, "-u", *arguments], stdout=subprocess.PIPE) as process:
+        last = ""
+        for line in process.stdout:
+            print(last, end="", file=sys.stderr, flush=True)
+            last = line.decode()
+    if process.returncode:
+        sys.exit(f"{process.args} failed.")
+    return json.loads(last)
 
 
 def main() -> None:
-    parts = {
-        "atari": lambda: races(True, places),
-        "control": lambda: races(False, places),
-        "pong": pong,
-        "games": games,
-        "seeds": seeds,
-    }
+    parts = {"emulator": races, "control": races, "pong": pong}
+    parts |= {"score": score, "btr": btr, "seeds": seeds}
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--game", choices=ATARI_5, default="NameThisGame")
     parser.add_argument("--peers", type=Path)
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--tiny", action="store_true")
     given = parser.parse_args()
-    places = Places(given.peers)
-    print("| measure | figure | target |\n|---|--:|--:|")
-    for part in given.only:
-        for row in parts[part]():
-            print("|", " | ".join(row), "|", flush=True)
+    print("| measure | figure | target |\n|---|--:|--:|", flush=True)
+    for row in parts[given.part](given):
+        print("|", " | ".join(row), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -41,6 +41,8 @@ def settings(work: Workload) -> dict[str, Any]:
     if work.agent in Q_REPLAY:
         period = work.target_period // work.steps_per_update
         own |= {"double": False, "dueling": False, "tau": 1, "target_update_period": period}
+    if work.atari:  # whose preset has the Nature CNN and uniform replay, as the peers do
+        own["sized_for"] = "accelerator"
     if work.backend == "jax":
         own |= {"env": "gymnax:make", "env_options": {"env_id": work.env}}
         if "MinAtar" in work.env:  # as Rejax does

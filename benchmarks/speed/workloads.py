@@ -155,3 +155,16 @@ GPU_WORKLOADS = {
     for agent in ("ddpg", "td3", "sac")
     for env in ("Pendulum-v1", "HalfCheetah-v4")
 }
+# The same at a size at which a CPU can rehearse them.
+TINY_WORKLOADS = {
+    f"tiny-{name}": replace(
+        work,
+        num_envs=2,
+        hidden_sizes=(8,),
+        batch_size=4,
+        warm_steps=32,
+        buffer_size=1_000,
+        rollout_steps=min(work.rollout_steps, 4),
+    )
+    for name, work in GPU_WORKLOADS.items()
+}

@@ -65,7 +65,7 @@ class Settings(RunSettings, total=False):
     hidden_sizes: Sequence[float]
     layer_norm: bool
     activation: Literal["relu", "tanh", "gelu"]
-    encoder: Literal["nature", "impala", "small", "hadamax"]
+    encoder: Literal["nature", "impala", "small", "hadamax", "motion"]
     encoder_width: float
     spectral_norm: bool
     pool_size: float | None

@@ -20,6 +20,7 @@ from rljax.networks import (
     HadamaxCNN,
     ImpalaCNN,
     Joined,
+    MotionCNN,
     NatureCNN,
     OneHot,
     fastest_image_dtype,
@@ -148,11 +149,13 @@ def _image_encoder(options: AgentOptions, shared: dict[str, Any]) -> nn.Module:
     def widened(layers: Sequence[tuple]) -> tuple:
         return tuple((wide(features), *rest) for features, *rest in layers)
 
-    if options.encoder == "impala":  # which always pads, as hadamax does
+    if options.encoder == "impala":  # which always pads, as do the next two
         widths = tuple(map(wide, ImpalaCNN.widths))
         return ImpalaCNN(**shared, widths=widths, spectral_norm=options.spectral_norm)
     if options.encoder == "hadamax":
         return HadamaxCNN(**shared, blocks=widened(HadamaxCNN.blocks))
+    if options.encoder == "motion":
+        return MotionCNN(**shared, layers=widened(MotionCNN.layers))
     return NatureCNN(**shared, layers=widened(_LAYOUTS[options.encoder]), pad=options.pad_pictures)
 
 

@@ -10,8 +10,10 @@ from jax.stages import Compiled
 Kind = Literal["light", "heavy", "once"]
 
 # A program that holds a pool's address never hits the persistent cache, so every run would pay for
-# tuning its matmuls, which takes longer than it saves in a run of under a minute.
-_UNTUNED = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
+# tuning its matmuls, which takes longer than it saves in a run of under a minute. Native
+# convolutions are the exception, because only tuning chooses among cuDNN's algorithms.
+_TUNED = {"xla_gpu_enable_triton_gemm": False}
+_UNTUNED = _TUNED | {"xla_gpu_autotune_level": 0}
 _CPU: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
 
 COMPILER_OPTIONS: dict[str, dict[Kind, dict[str, Any]]] = {
@@ -42,6 +44,8 @@ def compile_program(
     """
     lowered = jax.jit(function, donate_argnums=(0,) if donate else ()).lower(*arguments)
     options = COMPILER_OPTIONS.get(jax.default_backend(), {}).get(kind)
+    if options is _UNTUNED and "stablehlo.convolution" in lowered.as_text():
+        options = _TUNED
     thread = ThreadPoolExecutor(1)
     program = thread.submit(lowered.compile, options)
     thread.shutdown(wait=False)

@@ -1,7 +1,7 @@
 """Flax modules. A network is a torso and a head, with float32 parameters and outputs."""
 
 from rljax.networks.dense import NoisyDense
-from rljax.networks.encoders import HadamaxCNN, ImpalaCNN, NatureCNN
+from rljax.networks.encoders import HadamaxCNN, ImpalaCNN, MotionCNN, NatureCNN
 from rljax.networks.heads import (
     CategoricalHead,
     DeterministicHead,
@@ -29,6 +29,7 @@ __all__ = [
     "ImpalaCNN",
     "ImplicitQuantileHead",
     "Joined",
+    "MotionCNN",
     "NatureCNN",
     "Network",
     "NoisyDense",

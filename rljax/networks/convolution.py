@@ -1,9 +1,11 @@
-"""Convolutions, in the form that the device runs fastest. Both have the same parameters.
+"""Convolutions, in the form that suits the device. Both have the same parameters.
 
 On a CPU they are matmuls: in a loop, XLA:CPU takes 15 times as long over a real one's gradient.
+That form copies its input once for each place in the kernel, so on an accelerator the layers that
+keep their input's size are native. The Nature CNN's keep up with 16 cores of emulators as matmuls.
 """
 
-from typing import Literal
+from collections.abc import Callable
 
 import flax.linen as nn
 import jax
@@ -14,12 +16,6 @@ from jax.typing import DTypeLike
 from rljax.networks.dense import affine, parameter_grads
 from rljax.networks.precision import precision_of
 from rljax.networks.spectral_norm import SpectralNorm
-
-Form = Literal["matmul", "native"]
-
-
-def fastest_form() -> Form:
-    return "matmul" if jax.default_backend() == "cpu" else "native"
 
 
 class Convolution(nn.Module):
@@ -34,7 +30,8 @@ class Convolution(nn.Module):
     same: bool = False  # whether to pad with zeros, so that a stride of 1 keeps the size
     spectral_norm: bool = False
     kernel_init: nn.initializers.Initializer = nn.initializers.he_uniform()
-    form: Form | None = None  # None is the fastest
+    reweigh: Callable[[Array], Array] = lambda kernel: kernel
+    native: bool | None = None  # None chooses
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
@@ -42,12 +39,12 @@ class Convolution(nn.Module):
         shape = self.size, self.size, x.shape[-1], self.features
         kernel = self.param("kernel", self.kernel_init, shape, jnp.float32)
         bias = self.param("bias", nn.initializers.zeros, (self.features,), jnp.float32)
-        if self.spectral_norm:
-            kernel = SpectralNorm()(kernel)
+        kernel = self.reweigh(SpectralNorm()(kernel) if self.spectral_norm else kernel)
         kernel = jnp.moveaxis(self._cells(jnp.moveaxis(kernel, -1, 0)), 0, -1) * self.input_scale
         x = self._cells(x).astype(self.dtype)
         margin = ((len(kernel) - 1) // 2, len(kernel) // 2) if self.same else (0, 0)
-        if (self.form or fastest_form()) == "native":
+        suits_native = self.same and jax.default_backend() != "cpu"
+        if suits_native if self.native is None else self.native:
             return _native(x, kernel, bias, margin)
         # Without the barrier XLA repeats all that leads here once for each slice in `_windows`.
         padded = lax.optimization_barrier(jnp.pad(x, ((0, 0), margin, margin, (0, 0))))

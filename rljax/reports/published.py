@@ -28,7 +28,7 @@ class Published(NamedTuple):
 
 # BTR's are from Clark et al. (2025), IQN's and Rainbow's from Google's Dopamine, and PQN's from
 # Taha Shieenavaz's Aftab.
-_PUBLISHED = (
+PUBLISHED = (
     Published(
         "BTR",
         "sticky",
@@ -68,4 +68,4 @@ def published_like(config: Mapping[str, Any]) -> list[Published]:
     shaped = any(config.get(name) for name in (*_SHAPING, "observation_noise"))
     if changed or shaped or config.get("action_repeat") != _FRAMES_PER_STEP:
         return []
-    return [agent for agent in _PUBLISHED if agent.protocol == protocol]
+    return [agent for agent in PUBLISHED if agent.protocol == protocol]

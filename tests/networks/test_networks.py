@@ -14,6 +14,7 @@ from rljax.networks import (
     HadamaxCNN,
     ImpalaCNN,
     ImplicitQuantileHead,
+    MotionCNN,
     NatureCNN,
     Network,
     NoisyDense,
@@ -45,8 +46,8 @@ CONVOLUTIONS = [
         (Dense(5, INIT), nn.Dense(5), (8, 4, 7)),
         (Dense(5, INIT), nn.Dense(5), (2_000, 7)),
         *(
-            (ours.clone(form=form), plain, shape)
-            for form in ("matmul", "native")
+            (ours.clone(native=native), plain, shape)
+            for native in (False, True)
             for ours, plain, shape in CONVOLUTIONS
         ),
     ],
@@ -179,6 +180,24 @@ def test_the_hadamax_encoder_matches_one_made_of_flax_layers():
     with jax.default_matmul_precision("highest"):
         expected = jax.jit(plain)(params["params"])
     assert_trees_equal(jax.jit(HadamaxCNN().apply)(params, frames), expected, 1e-3)
+
+
+def test_the_motion_encoder_weighs_change_by_4_edges_by_1_and_brightness_by_two_fifths():
+    encoder, random = MotionCNN(layers=((3, 2, 2),)), np.random.default_rng(0)
+    kernel = random.normal(size=(2, 2, 2, 3)).astype(np.float32)
+    params = {"params": {"Convolution_0": {"kernel": kernel, "bias": np.full(3, 99, "f4")}}}
+
+    def response(frames):
+        return jax.jit(encoder.apply)(params, np.uint8(frames)[None])[0] - 99
+
+    corner, black = np.zeros((4, 4)), np.zeros((4, 4))
+    corner[:2, :2] = [[255, 0], [0, 255]]  # which is a half at half the resolution
+    still = kernel.mean(2)
+    shown = (still[0, 0] - 0.6 * still.mean((0, 1))) / 2  # for each frame that has the corner
+    change = (kernel[0, 0, 1] - still[0, 0]) / 2
+    assert_allclose(response([black + 255] * 2), 0.4 * kernel.sum((0, 1, 2)), atol=1e-4)
+    assert_allclose(response([corner, corner]), 2 * shown, atol=1e-4)
+    assert_allclose(response([black, corner]), shown + 4 * change, atol=1e-4)
 
 
 @pytest.mark.parametrize(("size", "stride"), [(3, 2), (4, 4), (2, 2), (3, 1)])

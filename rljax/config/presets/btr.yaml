@@ -3,6 +3,31 @@ default:
   all:
     priority_alpha: 0.2
     priority_beta: linear(0, 0)
+  other: &light
+    batch_size: 64
+    num_quantiles: 4
+    policy_quantiles: 4
+  grid:
+    hidden_sizes: [128]
+  picture: &small_encoder
+    <<: *light
+    hidden_sizes: [128]
+    encoder_width: 1
+    pool_size: null
+  atari_cpu: *small_encoder
+  # The paper's, but it explores and learns from the start, and its replay leaves 12 GB some room.
+  atari_accelerator:
+    gamma: 0.997
+    layer_norm: false
+    learning_rate: 1e-4
+    optimizer_epsilon: 1.953125e-5
+    steps_per_update: 64
+    n_step: 3
+    target_update_period: 500
+    tau: 1
+    buffer_size: 700_000
+    learning_starts: 20_000
+    epsilon_steps: 250_000
 
 # Clark, Towers, Evers and Hare (2025), with the settings of the authors' code. Unlike there:
 # - epsilon falls to 0.01 and stays, where theirs nears it and is turned off halfway through;

@@ -50,35 +50,31 @@ default:
     epsilon_steps: 40_000
   atari:
     total_steps: 10_000_000
+    learning_rate: 5e-4
+    optimizer_epsilon: 1e-5
+    learning_starts: 4_000
+    steps_per_update: 16
+    target_update_period: 1
+    epsilon_end: 0.01
   atari_cpu:
     num_envs: 16
-    encoder: small
+    encoder: motion
     hidden_sizes: [256]
-    learning_rate: 7e-4
-    optimizer_epsilon: 1e-5
     buffer_size: 200_000
-    learning_starts: 4_000
     batch_size: 64
-    steps_per_update: 16
     n_step: 8
-    target_update_period: 1
-    tau: 0.01
-    epsilon_end: 0.01
+    tau: 0.02
+    prioritized: true
+    priority_alpha: 0.5
     epsilon_steps: 30_000
   atari_accelerator:
     num_envs: 64
     hidden_sizes: [512]
-    learning_rate: 5e-4
-    optimizer_epsilon: 1e-5
     buffer_size: 1_000_000
-    learning_starts: 4_000
     batch_size: 256
-    steps_per_update: 16
     updates_per_round: 16
     n_step: 5
-    target_update_period: 1
     tau: 0.005
-    epsilon_end: 0.01
     epsilon_steps: 40_000
   Pong-v5:
     total_steps: 600_000

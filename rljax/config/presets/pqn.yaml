@@ -33,13 +33,23 @@ default:
     epsilon_end: 0.3
   atari:
     total_steps: 10_000_000
-    num_envs: 128
-    hidden_sizes: [512]
-    learning_rate: 2.5e-4
     optimizer_epsilon: 1e-5
     huber_delta: 1
     dueling: true
     overlap: true
+  atari_cpu:
+    num_envs: 32
+    encoder: motion
+    hidden_sizes: [256]
+    learning_rate: 5e-4
+    num_minibatches: 16
+    q_lambda: 0.85
+    epsilon_end: 0.01
+    epsilon_steps: 50_000
+  atari_accelerator:
+    num_envs: 128
+    hidden_sizes: [512]
+    learning_rate: 2.5e-4
     epsilon_end: 0.001
     epsilon_steps: 250_000
   Pong-v5:

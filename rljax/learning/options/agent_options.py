@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from rljax.learning.agent import Agent
 
 LayerSizes = Annotated[tuple[SmallCount, ...], Field(max_length=64)]
-Encoder = Literal["nature", "impala", "small", "hadamax"]
+Encoder = Literal["nature", "impala", "small", "hadamax", "motion"]
 PoolSize = Annotated[Count, Field(le=256)]
 Normalized = bool | Literal["floats"] | None
 NETWORKS = "network", "critic_network"  # each has its NAME_options
