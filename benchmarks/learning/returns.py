@@ -1,6 +1,6 @@
 """Evaluation returns of the default presets, against their targets and published figures.
 
-    python -m benchmarks.learning.returns [--table targets|box2d|pictures|families|quick]
+    python -m benchmarks.learning.returns [--table targets|box2d|pictures|minatar|families|quick]
         [--agents NAME ...] [--envs ID ...] [--seed 0] [--seeds N] [--other-units]
 
 The exit status is 1 if a median misses its target.
@@ -43,6 +43,8 @@ TABLES = {
         Row("iqn", "Acrobot-v1", -100),
         Row("rainbow", "CartPole-v1", 475),
         Row("rainbow", "Acrobot-v1", -100),
+        Row("btr", "CartPole-v1", 475),
+        Row("btr", "Acrobot-v1", -100),
         Row("pqn", "CartPole-v1", 475, "495 C"),
         Row("pqn", "Acrobot-v1", -100, "-95.6 C"),
         Row("tabular-q", "FrozenLake-v1"),
@@ -70,6 +72,10 @@ TABLES = {
         Row("dqn", "StarpilotEasy-v0", seeds=1, steps=300_000, options=_PLAIN_LEVELS),
         Row("ppo", "DefendTheCenter-v1", seeds=1, steps=80_000),
         Row("dqn", "DefendTheCenter-v1", seeds=1, steps=40_000),
+    ],
+    "minatar": [
+        Row(agent, "gymnax:make", seeds=3, steps=60_000, options={"env_id": "Breakout-MinAtar"})
+        for agent in ("btr", "dqn")
     ],
     # The agent's preset was not tuned on these.
     "families": [

@@ -1,6 +1,7 @@
 # Five games that predict the median over all 57 (Aitchison et al., 2023), played as in atari-57.
 name: atari-5
 agent: dqn
+sized_for: accelerator  # so that every machine runs the same agent
 num_seeds: 5
 total_steps: 50_000_000
 env_options: {use_fire_reset: false}

@@ -2,6 +2,7 @@
 # 200 million frames, and no FIRE at reset. The agent is the default preset's.
 name: atari-57
 agent: dqn
+sized_for: accelerator  # so that every machine runs the same agent
 num_seeds: 5
 total_steps: 50_000_000
 env_options: {use_fire_reset: false}

@@ -71,7 +71,7 @@ class MotionCNN(_Images):
     """Two small convolutions at half the resolution, of which the first looks mostly at change.
 
     A game's screen is mostly background, which drowns the few pixels that matter. Here a change
-    between frames counts ten times as much as a flat area. Frames should be at least 20 x 20 pixels.
+    between frames counts ten times as much as a flat area. Frames are at least 20 x 20 pixels.
 
     Attributes:
         channels_last: Whether an observation's last axis holds its channels.

@@ -3,14 +3,15 @@ default:
   all:
     priority_alpha: 0.2
     priority_beta: linear(0, 0)
-  other: &light
+  other:
     batch_size: 64
     num_quantiles: 4
     policy_quantiles: 4
   grid:
     hidden_sizes: [128]
   picture: &small_encoder
-    <<: *light
+    num_quantiles: 4
+    policy_quantiles: 4
     hidden_sizes: [128]
     encoder_width: 1
     pool_size: null
