@@ -29,6 +29,7 @@ class Row(NamedTuple):
 
 
 _PLAIN_LEVELS = {"num_levels": 200, "use_backgrounds": False}
+_INVADERS = {"env_id": "SpaceInvaders-MinAtar"}
 TABLES = {
     "targets": [
         Row("dqn", "CartPole-v1", 475, "500 Z, 489 C"),
@@ -74,7 +75,7 @@ TABLES = {
         Row("dqn", "DefendTheCenter-v1", seeds=1, steps=40_000),
     ],
     "minatar": [
-        Row(agent, "gymnax:make", seeds=3, steps=60_000, options={"env_id": "Breakout-MinAtar"})
+        Row(agent, "gymnax:make", seeds=3, steps=40_000, options=_INVADERS)
         for agent in ("btr", "dqn")
     ],
     # The agent's preset was not tuned on these.

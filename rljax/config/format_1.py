@@ -76,9 +76,9 @@ def upgraded_config(config: Mapping[str, Any]) -> dict[str, Any]:
     if config.get("encoder") == "impala":
         added |= {"spectral_norm": False}
     added |= {k: x for old, new in _NEW_PARTS.items() if config.get(old) for k, x in new.items()}
-    if config.get("agent") in ("dqn", "pqn"):
+    if config.get("agent") in ("dqn", "pqn") or config.keys() & {"munchausen", "q_lambda"}:
         added |= {"hl_gauss": False}
-    if config.get("agent") == "iqn" and "num_quantiles" in config:
+    if config.keys() >= {"policy_quantiles", "double", "huber_delta"}:  # IQN, with its own loss
         added |= {"munchausen": False}
     if config.get("optimizer") == "rmsprop":
         added |= {"rmsprop_decay": 0.95, "rmsprop_centered": True}

@@ -4,6 +4,8 @@ default:
     priority_alpha: 0.2
     priority_beta: linear(0, 0)
   other:
+    noisy_sigma: 0.1
+    epsilon_end: 0.01
     batch_size: 64
     num_quantiles: 4
     policy_quantiles: 4
@@ -12,6 +14,7 @@ default:
   picture: &small_encoder
     num_quantiles: 4
     policy_quantiles: 4
+    noisy_sigma: 0.1
     hidden_sizes: [128]
     encoder_width: 1
     pool_size: null

@@ -47,19 +47,21 @@ default:
   atari:
     total_steps: 10_000_000
     shared_torso: true
-    rollout_steps: 32
-    num_minibatches: 4
+    num_epochs: 4
   atari_cpu:
     num_envs: 16
     encoder: motion
     hidden_sizes: [256]
-    learning_rate: 1e-3
-    num_epochs: 3
+    learning_rate: 5e-4
+    rollout_steps: 64
+    num_minibatches: 8
+    gae_lambda: 0.9
   atari_accelerator:
     num_envs: 64
     hidden_sizes: [512]
     learning_rate: 2.5e-4
-    num_epochs: 4
+    rollout_steps: 32
+    num_minibatches: 4
     clip: 0.1
 
 # Schulman et al. (2017). What its tables leave out is from ppo2 in OpenAI's baselines, as are
