@@ -1,6 +1,6 @@
-"""Write a run's learning curve as NAME.csv and NAME.png, with a peer's beside it if given.
+"""Write runs' learning curves as NAME.csv and NAME.png, with a peer's beside them if given.
 
-python benchmarks/learning/curve.py runs/pong docs/pong [--peer SBX runs/sbx.jsonl]
+python benchmarks/learning/curve.py RUN [RUN ...] NAME [--peer SBX runs/sbx.jsonl]
 """
 
 import argparse
@@ -17,12 +17,13 @@ import rljax
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=Path)
+    parser.add_argument("runs", type=Path, nargs="+")
     parser.add_argument("name", type=Path)
     parser.add_argument("--peer", nargs=2, metavar=("LIBRARY", "FILE"), help="from sbx_curve.py")
     arguments = parser.parse_args()
-    run = rljax.load(arguments.run)
-    rows = [row | {"library": "rljax"} for row in run.metrics if row["recent_return"] is not None]
+    runs = [rljax.load(path) for path in arguments.runs]
+    run, logged = runs[0], (row for run in runs for row in run.metrics)
+    rows = [row | {"library": "rljax"} for row in logged if row["recent_return"] is not None]
     if arguments.peer:
         lines = Path(arguments.peer[1]).read_bytes().splitlines()
         rows += [json.loads(line) | {"library": arguments.peer[0]} for line in lines]
