@@ -48,8 +48,12 @@ def working_bytes(program: Jaxpr) -> int:
     """
     last_use: dict[Var, int] = {}
     stored: set[Var] = set()
+    origins: dict[Var, Var] = {}  # a reshaped array takes no memory of its own
     for index, equation in enumerate(program.eqns):
-        used = [x for x in (*equation.invars, *equation.outvars) if isinstance(x, Var)]
+        arrays = (x for x in (*equation.invars, *equation.outvars) if isinstance(x, Var))
+        used = [origins.get(x, x) for x in arrays]
+        if equation.primitive.name == "reshape":
+            origins[used[-1]] = used[0]
         last_use |= dict.fromkeys(used, index)
         stored.update(used if equation.primitive.name in _PRODUCTS else ())
     most, held = 0, list[Var]()

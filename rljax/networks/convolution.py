@@ -72,7 +72,7 @@ def _native(x: Array, kernel: Array, bias: Array, margin: tuple[int, int]) -> Ar
         dimension_numbers=("NHWC", "HWIO", "NHWC"),
         precision=precision_of(x.dtype),
     )
-    return result + bias.astype(x.dtype).reshape(1, 1, 1, -1)
+    return (result + bias.reshape(1, 1, 1, -1)).astype(x.dtype)  # its gradient sums in float32
 
 
 def _windows(x: Array, span: int) -> Array:

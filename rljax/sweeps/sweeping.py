@@ -24,7 +24,7 @@ from rljax.storage.folder import RunFolder
 from rljax.sweeps import cluster, executors
 from rljax.sweeps.jobs import Job, fault, is_finished, jobs, remarks
 from rljax.sweeps.points import spelled
-from rljax.sweeps.sizing import settled_device
+from rljax.sweeps.sizing import Sizing
 from rljax.sweeps.trials import Planner, Trial
 
 
@@ -163,8 +163,9 @@ def _study(
     if execution.ray:
         cluster.require_ray()
     here = partial(cluster.device_of, execution.ray) if execution.ray else device_in_use
+    sizing = Sizing(path, here)
     with jax.default_device(jax.devices("cpu")[0]):  # so that a GPU's memory stays free for trials
-        planner = Planner(path, partial(settled_device, path, here))
+        planner = Planner(path, sizing.device)
         chosen = jobs([trial for values in sweeps for trial in planner.trials(values, overrides)])
     numbers = range(len(chosen))
     if (index := execution.index) is not None:
@@ -174,6 +175,7 @@ def _study(
     trials = [trial for job in chosen for trial in _trials(job)]
     if not (execution.dry_run or execution.ray):
         executors.check_fits_here([trial for trial in trials if not is_finished(trial)])
+    sizing.settle()
     _write_configs(trials, execution.same_code)
     finished = sum(map(is_finished, trials))
     say(f"Trials: {len(trials):,}, of which finished: {finished:,}. Jobs: {len(chosen):,}.")

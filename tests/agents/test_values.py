@@ -27,7 +27,7 @@ _STEADY = {
         ("dqn", {"n_step": 3, "updates_per_round": 4, "prioritized": True}),
         ("dqn", {"munchausen": True, "exploration": "softmax"}),
         ("dqn", {"hl_gauss": True, "separate_streams": True}),
-        ("pqn", {"hl_gauss": True}),
+        ("pqn", {"hl_gauss": True, "total_steps": 24_000}),
         ("iqn", {"munchausen": True}),
         ("ppo", {"time_horizon": 3, "normalize_observations": False, "clip_value": True}),
     ],

@@ -90,8 +90,8 @@ def test_the_user_overrides_the_env_which_overrides_its_family():
     assert resolve("Breakout-v5", DQN()).run.total_steps == 10_000_000
     assert resolve("Pong-v5", DQN()).run.total_steps < 10_000_000
     # A value that equals the field's default still counts as given.
-    agent, run = resolve("Pong-v5", DQN(double=False), action_repeat=1)
-    assert (agent.double, agent.dueling, agent.hidden_sizes) == (False, True, (512,))
+    agent, run = resolve("Pong-v5", DQN(double=False), action_repeat=1, sized_for="cpu")
+    assert (agent.double, agent.dueling, agent.hidden_sizes) == (False, True, (256,))
     assert (run.action_repeat, run.frame_stack) == (1, 4)
 
 

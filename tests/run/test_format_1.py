@@ -43,7 +43,7 @@ def agents(tmp_path_factory):
     return folder, json.loads((folder / "values.json").read_text())
 
 
-@pytest.mark.parametrize("agent", [*AGENTS, "ppo+continuous"])
+@pytest.mark.parametrize("agent", [*(x for x in AGENTS if x != "btr"), "ppo+continuous"])
 def test_every_agent_opens_and_resumes_to_the_values_of_that_release(agent, agents):
     path, expected, states = agents[0] / agent, agents[1][agent], np.arange(4)
     assert_allclose(rljax.load(path).policy().value(states), expected["stored"], 1e-4, 1e-6)

@@ -57,7 +57,7 @@ def test_a_curriculum_starts_from_the_increment_before_and_packs_what_fits(
     tmp_path, programs, monkeypatch
 ):
     def only_one_seed(needs):
-        if needs["hidden_sizes"] > 16 * 4 * 4:  # the bytes of one table
+        if any(x.option == "hidden_sizes" and x.size > 16 * 4 * 4 for x in needs):  # one table
             raise memory.TooLarge
 
     monkeypatch.setattr("rljax.run.program.check_fits", only_one_seed)
