@@ -62,8 +62,7 @@ def races(given: argparse.Namespace) -> Rows:
 def pong(given: argparse.Namespace) -> Rows:
     seconds = []
     for seed in range(1 if given.tiny else 3):
-        with tempfile.TemporaryDirectory() as out:
-            run = _played(given, out, "--seconds 60", f"seed={seed} eval_episodes=0")
+        run = _played(given, None, "--seconds 60", f"seed={seed} eval_episodes=0")
         seconds.append(run["reached_at"] or math.inf)
         yield f"Pong to 18, seed {seed}", f"{seconds[-1]:.1f} s, {run['steps']:,} steps", ""
     yield "Pong to 18, median; inf is over 60 s", f"{median(seconds):.1f} s", "20 s"
@@ -92,9 +91,12 @@ def seeds(given: argparse.Namespace) -> Rows:
     yield f"{counts[1]} seeds of TD3, over the time of one", f"{one / many:.1f}", "under 6"
 
 
-def _played(given: argparse.Namespace, out: str, flags: str, settings: str) -> dict:
+def _played(given: argparse.Namespace, out: str | None, flags: str, settings: str) -> dict:
+    """The run is kept in `out`, if there is one and this is no rehearsal."""
     script = str(Path(__file__).with_name("time_to_score.py"))
-    return _last_line(script, out, *f"{flags} --set {settings} {_TINY * given.tiny}".split())
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments = f"{flags} --set {settings} {_TINY * given.tiny}".split()
+        return _last_line(script, out if out and not given.tiny else scratch, *arguments)
 
 
 def _last_line(*arguments: str) -> dict:

@@ -26,6 +26,7 @@ default:
     learning_rate: 1e-4
     optimizer_epsilon: 1.953125e-5
     steps_per_update: 64
+    updates_per_round: 1
     n_step: 3
     target_update_period: 500
     tau: 1
