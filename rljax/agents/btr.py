@@ -1,15 +1,10 @@
 """Beyond The Rainbow (Clark et al., 2025), which is a choice of IQN's options."""
 
-from typing import Annotated
-
-from pydantic import Field
-
 from rljax.agents.iqn import IQN
 from rljax.agents.qrdqn import Quantiles
 from rljax.learning.families.replay_options import Steps
-from rljax.learning.options.agent_options import Encoder, PoolSize
+from rljax.learning.options.agent_options import Encoder, EncoderWidth, PoolSize
 from rljax.learning.options.marks import Scheduled
-from rljax.options import Positive
 
 
 class BTR(IQN):
@@ -19,7 +14,7 @@ class BTR(IQN):
 
     encoder: Encoder = "impala"
     """The convolutions for images. small is that of data-efficient Rainbow."""
-    encoder_width: Annotated[Positive, Field(le=64)] = 2.0
+    encoder_width: EncoderWidth = 2.0
     """Multiplies the channels of each of those convolutions."""
     spectral_norm: bool = True
     """Divide the kernels of impala's residual blocks by their largest singular value."""

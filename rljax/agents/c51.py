@@ -50,12 +50,11 @@ class C51Agent(ReplayQAgent):
     options: C51
 
     def __init__(self, options: C51, task: Task) -> None:
-        self.atoms = options.atoms
         network = q_network(options, task.spec, CategoricalHead, num_atoms=options.num_atoms)
         super().__init__(options, task, network)
 
     def q_values(self, network: Bound, observation: Any) -> Array:
-        return losses.categorical_mean(self.atoms, network(observation))
+        return self.options.mean_of(network(observation))
 
     def prepare(
         self, state: State, batch: Transition, hyper: Hyper, keys: Array
@@ -71,9 +70,8 @@ class C51Agent(ReplayQAgent):
     ) -> tuple[State, Report]:
         def loss(online: Bound) -> Loss:
             logits = online(batch.observation)
-            each = losses.c51(logits=logits, atoms=self.atoms, **targets, **batch.outcome())
-            q = losses.categorical_mean(self.atoms, logits)
-            next_q = losses.categorical_mean(self.atoms, targets["next_logits"])
+            each = losses.c51(logits=logits, atoms=self.options.atoms, **targets, **batch.outcome())
+            q, next_q = self.options.mean_of(logits), self.options.mean_of(targets["next_logits"])
             return q_loss(each, q, td_error(q, next_q, batch), batch)
 
         return self.model.descend(state, loss, batch, hyper, key, noise_key=key)

@@ -27,7 +27,7 @@ class Published(NamedTuple):
 
 
 # BTR's are from Clark et al. (2025), IQN's and Rainbow's from Google's Dopamine, and PQN's from
-# Taha Shieenavaz's Aftab.
+# the repository tahashieenavaz/aftab.
 PUBLISHED = (
     Published(
         "BTR",

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 LayerSizes = Annotated[tuple[SmallCount, ...], Field(max_length=64)]
 Encoder = Literal["nature", "impala", "small", "hadamax", "motion"]
+EncoderWidth = Annotated[Positive, Field(le=64)]
 PoolSize = Annotated[Count, Field(le=256)]
 Normalized = bool | Literal["floats"] | None
 NETWORKS = "network", "critic_network"  # each has its NAME_options
@@ -114,7 +115,7 @@ class AgentOptions(VaryingOptions):
     """Of the dense layers."""
     encoder: Annotated[Encoder, DEFINING, OWN_NETWORK, ON_TABLE] = "nature"
     """The convolutions for images. small is that of data-efficient Rainbow."""
-    encoder_width: Annotated[Positive, Field(le=64), DEFINING, OWN_NETWORK, ON_TABLE] = 1.0
+    encoder_width: Annotated[EncoderWidth, DEFINING, OWN_NETWORK, ON_TABLE] = 1.0
     """Multiplies the channels of each of those convolutions."""
     spectral_norm: Annotated[bool, DEFINING, _IMPALA, OWN_NETWORK, ON_TABLE] = False
     """Divide the kernels of impala's residual blocks by their largest singular value."""
