@@ -20,9 +20,8 @@ def xla_calls_work(pool_spec: Any) -> bool:
     device = jax.devices()[0]
     has_kernels = device.platform == "cpu" or "cuda" in device.client.platform_version.lower()
     arrays = [*pool_spec.state_array_spec.values(), *pool_spec.action_array_spec.values()]
-    # With x64 off, XLA would hand a 64-bit field a buffer of half the size, and envpool crashes.
-    plain = all(np.dtype(a.dtype).itemsize <= 4 and -1 not in a.shape[1:] for a in arrays)
-    return sys.platform == "linux" and has_kernels and plain
+    has_fixed_shapes = all(-1 not in array.shape[1:] for array in arrays)
+    return sys.platform == "linux" and has_kernels and has_fixed_shapes
 
 
 def _outcome(spec: EnvSpec, step: tuple) -> Outcome:
@@ -43,6 +42,10 @@ def _outcome(spec: EnvSpec, step: tuple) -> Outcome:
     return Outcome(observation, reward, terminated, truncated, over, mask, False, lives)
 
 
+def _in_32_bits(x: Array) -> Array:
+    return x.astype(f"{x.dtype.kind}4") if x.dtype.itemsize == 8 else x
+
+
 def _picture(pool: Any) -> np.ndarray | None:
     return pool.render()[0] if pool.render_mode else None
 
@@ -52,14 +55,19 @@ def _thread_seconds() -> dict[int, float]:
 
 
 class XlaPool(Simulators):
-    """The program calls envpool's C++ directly, and Python is not involved."""
+    """The program calls envpool's C++ directly, and Python is not involved.
+
+    MuJoCo's numbers have 64 bits. Without x64, XLA would hand them buffers of half the size, so it
+    is on for the calls and the casts beside them, and nowhere else.
+    """
 
     def __init__(self, spec: EnvSpec, make: Callable[[], Any], logged: Sequence[str]) -> None:
         others, pool = _thread_seconds(), make()
         self._threads = _thread_seconds().keys() - others.keys()
         super().__init__(len(pool))
         self._spec, self._pool, self._logged, self._used = spec, pool, logged, False
-        self._handle, self._recv, self._send, _ = pool.xla()
+        with jax.enable_x64(True):
+            self._handle, self._recv, self._send, _ = pool.xla()
         *_, action = pool.spec.action_array_spec.values()
         self._action_dtype = action.dtype
 
@@ -71,8 +79,10 @@ class XlaPool(Simulators):
         return self._handle.copy()
 
     def recv(self, token: Array) -> tuple[Array, Outcome]:
-        # Without this barrier XLA:GPU may duplicate the call and silently train on garbage.
-        token, step = jax.lax.optimization_barrier(self._recv(token))
+        with jax.enable_x64(True):
+            # Without this barrier XLA:GPU may duplicate the call and silently train on garbage.
+            token, step = jax.lax.optimization_barrier(self._recv(token))
+            step = jax.tree.map(_in_32_bits, step)
         outcome = _outcome(self._spec, step)
         if self._logged:
             info = {key: step[-1][key] for key in self._logged}
@@ -80,7 +90,8 @@ class XlaPool(Simulators):
         return token, outcome
 
     def send(self, token: Array, action: Array) -> Array:
-        return self._send(token, action.astype(self._action_dtype))
+        with jax.enable_x64(True):
+            return self._send(token, action.astype(self._action_dtype))
 
     def seconds(self) -> float:
         """The processor time of the pool's busiest thread, since the program reads no clock."""
