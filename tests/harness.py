@@ -28,12 +28,14 @@ SMALL = {
     "ddpg": _REPLAY,
     "td3": _REPLAY,
     "sac": _REPLAY,
+    "flashsac": _REPLAY | {"critic_hidden_sizes": None},
+    "drqv2": _REPLAY,
     "ppo": _ROLLOUT,
     "ppo+continuous": _ROLLOUT | _EXTRAS,
     "a2c": {"rollout_steps": 4},
     "reinforce": {"rollout_steps": 8},
 }
-CONTINUOUS = "ddpg", "td3", "sac", "ppo+continuous"
+CONTINUOUS = "ddpg", "td3", "sac", "flashsac", "drqv2", "ppo+continuous"
 
 every_network = pytest.mark.parametrize("agent", [agent for agent in SMALL if agent != "tabular-q"])
 # One agent for each way of using a model.

@@ -4,6 +4,8 @@ from rljax.agents.a2c import A2C, Reinforce
 from rljax.agents.btr import BTR
 from rljax.agents.c51 import C51, Rainbow
 from rljax.agents.dqn import DQN
+from rljax.agents.drqv2 import DrQV2
+from rljax.agents.flashsac import FlashSAC
 from rljax.agents.iqn import IQN
 from rljax.agents.ppo import PPO
 from rljax.agents.pqn import PQN
@@ -25,7 +27,7 @@ from rljax.learning.options.marks import Traced
 from rljax.learning.state import Report, State, Task
 
 _ON_VALUES = DQN, C51, QRDQN, IQN, Rainbow, BTR, PQN, TabularQ
-_ON_POLICIES = DDPG, TD3, SAC, PPO, A2C, Reinforce
+_ON_POLICIES = DDPG, TD3, SAC, FlashSAC, DrQV2, PPO, A2C, Reinforce
 AGENTS: dict[str, type[AgentOptions]] = {agent.name: agent for agent in _ON_VALUES + _ON_POLICIES}
 
 __all__ = [
@@ -45,6 +47,8 @@ __all__ = [
     "AgentOptions",
     "Bound",
     "Choice",
+    "DrQV2",
+    "FlashSAC",
     "Hyper",
     "Loss",
     "Model",

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from types import SimpleNamespace
 from typing import Annotated, Any
 
@@ -15,16 +16,18 @@ from rljax.envs import ContinuousActions
 from rljax.hyper import Hyper
 from rljax.learning.agent import Agent, Choice, Observed
 from rljax.learning.architecture import require_actions
-from rljax.learning.bound import Bound
 from rljax.learning.diagnostics import saturated
 from rljax.learning.families.actor_critic import ActorCritic, values
 from rljax.learning.families.critic_options import ActorCriticOptions, Delay
 from rljax.learning.objective import Loss
-from rljax.learning.options.marks import DEFINING, needs
+from rljax.learning.options.marks import DEFINING, needs, unused
 from rljax.learning.state import Report, State, Task
 from rljax.networks import GaussianHead
 from rljax.options import Positive, Real
 from rljax.replay import Transition
+
+_SMOOTH_HEAD = partial(GaussianHead, log_std_range=(-10.0, 2.0), smooth=True)
+_ENTROPY = unused("beside target_entropy", lambda options: options.target_entropy is not None)
 
 
 class SAC(ActorCriticOptions):
@@ -40,6 +43,10 @@ class SAC(ActorCriticOptions):
     """Adjust the temperature so that the entropy reaches target_entropy."""
     target_entropy: Annotated[Real | None, needs("learn_temperature")] = None
     """Of actions scaled to [-1, 1]. none is minus their number of dimensions."""
+    target_sigma: Annotated[Positive | None, DEFINING, needs("learn_temperature"), _ENTROPY] = None
+    """Aim for the entropy of a Gaussian with this deviation, unless target_entropy is set."""
+    smooth_log_std: Annotated[bool, DEFINING] = False
+    """Squash the log standard deviation into -10 to 2, in place of clipping it to -20 to 2."""
     policy_delay: Annotated[Delay, DEFINING] = 1
     """Critic updates for each update of the actor and the temperature."""
 
@@ -49,13 +56,23 @@ class SAC(ActorCriticOptions):
     def implied_by(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """A fixed temperature that the user gives is in the env's units, unless they ask."""
         is_fixed = "temperature" in given and not self.learn_temperature
-        return {"normalize_rewards": False} if is_fixed else {}
+        if is_fixed and not given.get("normalize_rewards"):
+            return {"normalize_rewards": False}
+        return super().implied_by(given)
+
+    def wanted_entropy(self, size: int) -> float:
+        """Of an action with `size` dimensions."""
+        if self.target_entropy is not None:
+            return self.target_entropy
+        if self.target_sigma is None:
+            return -size
+        return size * math.log(math.sqrt(2 * math.pi * math.e) * self.target_sigma)
 
     def unearned_value(self, task: Task, horizon: float, metrics: Mapping[str, Any]) -> float:
         """The entropy's bonus, at a few nats for each dimension of the action."""
         size = require_actions(self, task.spec, ContinuousActions).size
         temperature = max(self.temperature, metrics["temperature"] or 0)
-        bonus = temperature * max(2 * size, abs(self.target_entropy or 0))
+        bonus = temperature * max(2 * size, abs(self.wanted_entropy(size)))
         return super().unearned_value(task, horizon, metrics) + horizon * bonus
 
 
@@ -68,13 +85,13 @@ class SACAgent(Agent):
         self.model = ActorCritic(
             options,
             task,
-            GaussianHead,
+            _SMOOTH_HEAD if options.smooth_log_std else GaussianHead,
             options.num_critics,
-            target_actor=False,
+            targets=("encoder",),
             temperature=math.log(options.temperature),
         )
         self.sampler = options.sampler(task, options.policy_delay)
-        self.options, self.task = options, task
+        self.options, self.task, self.carry_size = options, task, options.held_size(task)
 
     def value(self, online: SimpleNamespace, observation: Any, action: Array) -> Array:
         """The lowest critic's, or as in REDQ (Chen et al., 2021), the mean if targets draw some."""
@@ -87,16 +104,15 @@ class SACAgent(Agent):
         return Choice(action, self.value(online, observed.observation, action))
 
     def sample(self, params: Any, observed: Observed, key: PRNGKey) -> Choice:
-        return self.greedy(params, observed)._replace(action=self.draw(params, observed, key))
+        noise = jax.random.normal(key, (len(observed.first), self.model.actions.size), jnp.float32)
+        action, _ = _squashed(self.model.online(params).actor(observed.observation), noise)
+        return self.greedy(params, observed)._replace(action=action)
 
     def act(self, params: Any, observed: Observed, hyper: Hyper, key: PRNGKey) -> Choice:
         draw_key, uniform_key = jax.random.split(key)
-        action = self.draw(params, observed, draw_key)
-        return Choice(self.options.warm_up(self.task, action, hyper, uniform_key))
-
-    def draw(self, params: Any, observed: Observed, key: PRNGKey) -> Array:
-        noise = jax.random.normal(key, (len(observed.first), self.model.actions.size), jnp.float32)
-        return _squashed(self.model.online(params).actor, observed.observation, noise)[0]
+        noise, held = self.options.unit_noise(self.task, observed, draw_key)
+        action, _ = _squashed(self.model.online(params).actor(observed.observation), noise)
+        return Choice(self.options.warm_up(self.task, action, hyper, uniform_key), carry=held)
 
     def prepare(
         self, state: State, batch: Transition, hyper: Hyper, keys: Array
@@ -106,7 +122,7 @@ class SACAgent(Agent):
             jax.random.normal(key, batch.action.shape, jnp.float32) for key in keys
         )
         actor = self.model.online(state.params).actor
-        action, log_prob = _squashed(actor, batch.next_observation, next_noise)
+        action, log_prob = _squashed(actor(batch.next_observation), next_noise)
         return state, {"next_action": action, "next_log_prob": log_prob, "actor_noise": noise}
 
     def objectives(
@@ -116,31 +132,25 @@ class SACAgent(Agent):
 
         def critic(online: SimpleNamespace) -> Loss:
             target = self.model.target_subset(state, key)
-            next_q = values(target, batch.next_observation, draws["next_action"])
-            q = values(online, batch.observation, batch.action)
-            each = losses.ensemble_critic(
-                q=q,
-                reward=batch.reward,
-                next_q=next_q - alpha * draws["next_log_prob"][:, None],
-                terminated=batch.terminated,
-                gamma=batch.gamma,
-                huber_delta=hyper.huber_delta,
-            )
-            return Loss(each / 2, {"value": q[:, 0]})
+            later = self.model.later(target, batch, draws["next_action"])
+            bonus = -alpha * draws["next_log_prob"]
+            loss = self.model.critic_loss(online, batch, later, hyper, bonus)
+            return loss._replace(each=loss.each / 2)
+
+        def drawn(online: SimpleNamespace) -> tuple[Array, Array]:
+            return _squashed(self.model.actor_output(online, batch), draws["actor_noise"])
 
         def actor(online: SimpleNamespace) -> Loss:
-            action, log_prob = _squashed(online.actor, batch.observation, draws["actor_noise"])
+            action, log_prob = drawn(online)
             q = self.value(online, batch.observation, action)
             each = losses.sac_actor(q1=q, q2=q, log_prob=log_prob, temperature=alpha)
             return Loss(each, diagnostics={"entropy": -log_prob, "saturated": saturated(action)})
 
         def temperature(online: SimpleNamespace) -> Loss:
-            _, log_prob = _squashed(online.actor, batch.observation, draws["actor_noise"])
-            wanted = self.options.target_entropy
             each = losses.sac_temperature(
                 log_temperature=online.temperature,
-                log_prob=log_prob,
-                target_entropy=-self.model.actions.size if wanted is None else wanted,
+                log_prob=drawn(online)[1],
+                target_entropy=self.options.wanted_entropy(self.model.actions.size),
             )
             return Loss(each)
 
@@ -170,8 +180,8 @@ class SACAgent(Agent):
         return state, report
 
 
-def _squashed(actor: Bound, observation: Any, noise: Array) -> tuple[Array, Array]:
+def _squashed(output: tuple[Array, Array], noise: Array) -> tuple[Array, Array]:
     """The action that standard normal `noise` gives, and its log-probability."""
-    mean, log_std = actor(observation)
+    mean, log_std = output
     unsquashed = mean + jnp.exp(log_std) * noise
     return jnp.tanh(unsquashed), losses.tanh_gaussian_log_prob(mean, log_std, unsquashed)

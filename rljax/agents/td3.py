@@ -12,16 +12,17 @@ from rljax.exploration import gaussian, ornstein_uhlenbeck
 from rljax.hyper import Hyper
 from rljax.learning.agent import Agent, Choice, Observed
 from rljax.learning.diagnostics import saturated
-from rljax.learning.families.actor_critic import ActorCritic, values
+from rljax.learning.families.actor_critic import ActorCritic
 from rljax.learning.families.critic_options import ActorCriticOptions, Critics, Delay
 from rljax.learning.objective import Loss, LossFunction
 from rljax.learning.options.marks import DEFINING, Traced, needs, of_loss, unused
 from rljax.learning.state import Report, State, Task
 from rljax.networks import DeterministicHead
-from rljax.options import NonNegative, Proportion
+from rljax.options import NonNegative, Proportion, SmallCount
 from rljax.replay import Transition
 
 _UNSMOOTHED = unused("while target_noise is 0", lambda options: not options.target_noise)
+_CORRELATED = unused("unless noise is gaussian", lambda options: options.noise != "gaussian")
 _GAUSSIAN = unused(
     "unless noise is ornstein-uhlenbeck", lambda options: options.noise == "gaussian"
 )
@@ -46,6 +47,8 @@ class TD3(ActorCriticOptions):
     """Limit of that noise."""
     noise: Literal["gaussian", "ornstein-uhlenbeck"] = "gaussian"
     """Exploration noise: independent at each step, or correlated within an episode."""
+    noise_hold: Annotated[SmallCount, _CORRELATED] = 1
+    """Hold exploration noise for up to so many steps: k of them in proportion to 1 / k²."""
     noise_sigma: Traced[NonNegative] = 0.1
     """Standard deviation of each step's fresh noise, in halves of the action's range."""
     noise_theta: Annotated[Proportion, _GAUSSIAN] = 0.15
@@ -75,9 +78,13 @@ class TD3Agent(Agent):
 
     def __init__(self, options: TD3, task: Task) -> None:
         critics = options.num_critics if options.twin_critics else 1
-        self.model = ActorCritic(options, task, DeterministicHead, critics, target_actor=True)
+        self.model = ActorCritic(
+            options, task, DeterministicHead, critics, targets=("actor", "encoder")
+        )
         self.sampler = options.sampler(task, options.policy_delay)
-        self.options, self.task, self.carry_size = options, task, self.model.actions.size
+        self.options, self.task = options, task
+        self._holds = options.noise == "gaussian" and options.noise_hold > 1
+        self.carry_size = options.held_size(task) if self._holds else self.model.actions.size
 
     def greedy(self, params: Any, observed: Observed) -> Choice:
         online = self.model.online(params)
@@ -86,54 +93,48 @@ class TD3Agent(Agent):
 
     def act(self, params: Any, observed: Observed, hyper: Hyper, key: PRNGKey) -> Choice:
         options, (noise_key, uniform_key) = self.options, jax.random.split(key)
-        # Gaussian noise is Ornstein-Uhlenbeck noise that decays entirely at each step.
-        theta = 1.0 if options.noise == "gaussian" else options.noise_theta
-        noise = ornstein_uhlenbeck(
-            noise_key, observed.carry, observed.first, hyper.noise_sigma, theta
-        )
+        if self._holds:
+            noise, carry = options.unit_noise(self.task, observed, noise_key)
+            noise *= hyper.noise_sigma
+        else:  # Gaussian noise is Ornstein-Uhlenbeck noise that decays entirely at each step
+            theta = 1.0 if options.noise == "gaussian" else options.noise_theta
+            noise = carry = ornstein_uhlenbeck(
+                noise_key, observed.carry, observed.first, hyper.noise_sigma, theta
+            )
         action = (self.model.online(params).actor(observed.observation) + noise).clip(-1, 1)
-        return Choice(options.warm_up(self.task, action, hyper, uniform_key), carry=noise)
+        return Choice(options.warm_up(self.task, action, hyper, uniform_key), carry=carry)
 
     def prepare(
         self, state: State, batch: Transition, hyper: Hyper, keys: Array
-    ) -> tuple[State, Array]:
+    ) -> tuple[State, dict[str, Array]]:
         """The target critics' values of the target actor's next action, smoothed."""
         target, limit = self.model.target_subset(state, keys[1]), self.options.target_noise_clip
         action = target.actor(batch.next_observation)
         if self.options.target_noise:
             noise = gaussian(keys[0], action.shape, self.options.target_noise).clip(-limit, limit)
             action = (action + noise).clip(-1, 1)
-        return state, values(target, batch.next_observation, action)
+        return state, self.model.later(target, batch, action)
 
-    def objectives(self, batch: Transition, next_q: Array, hyper: Hyper) -> dict[str, LossFunction]:
+    def objectives(self, batch: Transition, later: Any, hyper: Hyper) -> dict[str, LossFunction]:
         def critic(online: SimpleNamespace) -> Loss:
-            q = values(online, batch.observation, batch.action)
-            each = losses.ensemble_critic(
-                q=q,
-                reward=batch.reward,
-                next_q=next_q,
-                terminated=batch.terminated,
-                gamma=batch.gamma,
-                huber_delta=hyper.huber_delta,
-            )
-            return Loss(each, {"value": q[:, 0]})
+            return self.model.critic_loss(online, batch, later, hyper)
 
         def actor(online: SimpleNamespace) -> Loss:
-            action = online.actor(batch.observation)
+            action = self.model.actor_output(online, batch)
             each = losses.ddpg_actor(q=online.critic(batch.observation, action))
             return Loss(each, diagnostics={"saturated": saturated(action)})
 
         return {"critic": critic, "actor": actor}
 
     def update(
-        self, state: State, batch: Transition, next_q: Array, hyper: Hyper, key: PRNGKey
+        self, state: State, batch: Transition, later: Any, hyper: Hyper, key: PRNGKey
     ) -> tuple[State, Report]:
-        objectives = self.objectives(batch, next_q, hyper)
+        objectives = self.objectives(batch, later, hyper)
         return self.model.descend(state, objectives, batch, hyper, key, part="critic")
 
     def finish(
-        self, state: State, batch: Transition, next_q: Array, hyper: Hyper, key: PRNGKey
+        self, state: State, batch: Transition, later: Any, hyper: Hyper, key: PRNGKey
     ) -> tuple[State, Report]:
-        objectives = self.objectives(batch, next_q, hyper)
+        objectives = self.objectives(batch, later, hyper)
         state, report = self.model.descend(state, objectives, batch, hyper, key, part="actor")
         return self.model.follow(state, hyper.tau), report

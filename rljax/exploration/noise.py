@@ -34,3 +34,23 @@ def ornstein_uhlenbeck(
     """
     check_shapes(noise.shape[:-1], first=first)
     return (1 - theta) * jnp.where(first[..., None], 0, noise) + gaussian(key, noise.shape, sigma)
+
+
+def held_gaussian(key: PRNGKey, held: Array, first: Array, longest: int) -> tuple[Array, Array]:
+    """Standard normal noise that stays for k steps, in proportion to 1 / k², and the next `held`.
+
+    Args:
+        key: A random key.
+        held: The last noise and then its steps to go, `[*batch, action_size + 1]`. At first zeros.
+        first: Where an episode begins, and the noise is drawn afresh, `[*batch]`.
+        longest: The largest k.
+    """
+    check_shapes(held.shape[:-1], first=first)
+    (noise_key, length_key), noise, to_go = jax.random.split(key), held[..., :-1], held[..., -1]
+    odds = -2 * jnp.log(jnp.arange(1, longest + 1))
+    begins = first | (to_go == 0)
+    noise = jnp.where(begins[..., None], gaussian(noise_key, noise.shape, 1.0), noise)
+    to_go = jnp.where(
+        begins, jax.random.categorical(length_key, odds, shape=first.shape), to_go - 1
+    )
+    return noise, jnp.concatenate([noise, to_go[..., None]], -1)

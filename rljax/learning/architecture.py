@@ -34,7 +34,11 @@ _GRIDS = {17: ((16, 4, 2), (32, 3, 1)), 7: ((16, 3, 1),)}
 _FEATURES_BESIDE_OTHERS = 256  # of a picture in a Dict or Tuple, which would drown the other parts
 _LONGEST_SHORT_VECTOR = 6  # as in classic control
 _OF_ENCODERS = "encoder", "encoder_width", "spectral_norm", "pool_size"
-_LAYOUTS = {"nature": NatureCNN.layers, "small": ((32, 5, 5), (64, 5, 5))}
+_LAYOUTS = {
+    "nature": NatureCNN.layers,
+    "small": ((32, 5, 5), (64, 5, 5)),
+    "drq": ((32, 3, 2), (32, 3, 1), (32, 3, 1), (32, 3, 1)),
+}
 
 
 def require_actions[Actions: (DiscreteActions, ContinuousActions)](
@@ -105,8 +109,11 @@ def dense_layers(
 
 
 def has_convolutions(spec: EnvSpec) -> bool:
-    fields = jax.tree.leaves(spec.frame)
-    return any(not field.counts and (_is_image(field) or _grid_layers(field)) for field in fields)
+    return any(map(is_convolved, jax.tree.leaves(spec.frame)))
+
+
+def is_convolved(field: Field) -> bool:
+    return not field.counts and bool(_is_image(field) or _grid_layers(field))
 
 
 def observation_kind(spec: EnvSpec) -> str:
@@ -156,7 +163,8 @@ def _image_encoder(options: AgentOptions, shared: dict[str, Any]) -> nn.Module:
         return HadamaxCNN(**shared, blocks=widened(HadamaxCNN.blocks))
     if options.encoder == "motion":
         return MotionCNN(**shared, layers=widened(MotionCNN.layers))
-    return NatureCNN(**shared, layers=widened(_LAYOUTS[options.encoder]), pad=options.pad_pictures)
+    layers, centered = widened(_LAYOUTS[options.encoder]), options.encoder == "drq"
+    return NatureCNN(**shared, layers=layers, pad=options.pad_pictures, centered=centered)
 
 
 def _shows_images(spec: EnvSpec) -> bool:

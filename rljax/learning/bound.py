@@ -1,7 +1,7 @@
 """A network together with its variables, as a loss calls it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import flax.linen as nn
@@ -24,6 +24,7 @@ class Bound:
         noise_key: With one, noisy layers are noisy.
         dropout_key: With one, it is being trained: it drops units and updates its statistics.
         prepare: Turns the inputs of a call into the module's arguments.
+        by_batch: Outside training, whether `batch_stats` is mutable. Its changes are dropped.
         statistics: Those that its last pass in training gave.
     """
 
@@ -32,6 +33,7 @@ class Bound:
     noise_key: PRNGKey | None = None
     dropout_key: PRNGKey | None = None
     prepare: Callable[..., tuple] = lambda *inputs: inputs
+    by_batch: bool = False
     statistics: dict[str, Any] = field(default_factory=dict, init=False)
     _passes: int = field(default=0, init=False)
 
@@ -48,13 +50,18 @@ class Bound:
         """The last hidden layer for `inputs`, `[batch, features]`."""
         return self.apply("features", *self.prepare(*inputs)).astype(jnp.float32)
 
+    def on_batch_statistics(self) -> Bound:
+        """The same network, whose built-in BatchNorm goes by each batch even outside training."""
+        return self if self.dropout_key is not None else replace(self, by_batch=True)
+
     def apply(self, method: str, *arguments: Any, **keywords: Any) -> Any:
         """Call any `method` of the module, with these `arguments` and `keywords`."""
         rngs = {} if self.noise_key is None else {"noise": self.noise_key}
         if self.dropout_key is None:
+            mutable = ["batch_stats"] if self.by_batch else []
             return self.module.apply(
-                self.variables, *arguments, rngs=rngs, method=method, **keywords
-            )
+                self.variables, *arguments, rngs=rngs, method=method, mutable=mutable, **keywords
+            )[0]
         self._passes += 1
         rngs["dropout"] = jax.random.fold_in(self.dropout_key, self._passes)
         before = {name: x for name, x in self.variables.items() if name != "params"}

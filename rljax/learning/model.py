@@ -147,9 +147,10 @@ class Model:
 
         norms, new_terms = {}, dict(state.terms)
         for name, own in _each_replaced(moving, statistics).items():
-            parts[name], opt_state[name], norm = self._optimizer(name).step(
+            own, opt_state[name], norm = self._optimizer(name).step(
                 own, opt_state[name], grads[name], hyper
             )
+            parts[name] = self._constrained(own)
             norms["grad_norm" if name == self.main else f"{name}_grad_norm"] = norm
         for name, own in _each_replaced(terms, term_statistics).items():
             own, own_state, norms[f"{name}_grad_norm"] = Optimizer(self.options, self.task).step(
@@ -257,6 +258,10 @@ class Model:
 
     def _optimizer(self, part: str) -> Optimizer:
         return Optimizer(self.options, self.task)
+
+    def _constrained(self, part: Any) -> Any:
+        """What becomes of a part's variables after each step."""
+        return part
 
     def _penalty(self, part: str, params: Any) -> ArrayLike:
         return 0.0

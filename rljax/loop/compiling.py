@@ -14,7 +14,11 @@ Kind = Literal["light", "heavy", "once"]
 # convolutions are the exception, because only tuning chooses among cuDNN's algorithms.
 _TUNED = {"xla_gpu_enable_triton_gemm": False}
 _UNTUNED = _TUNED | {"xla_gpu_autotune_level": 0}
-_CPU: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+_CPU: dict[str, Any] = {
+    "xla_cpu_prefer_vector_width": 512,
+    # YNNPACK's matmuls are the quickest, but its sums, as in a LayerNorm, are slower than XLA's.
+    "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT",
+}
 
 COMPILER_OPTIONS: dict[str, dict[Kind, dict[str, Any]]] = {
     "gpu": {"light": _UNTUNED, "heavy": _UNTUNED, "once": _UNTUNED},

@@ -30,6 +30,7 @@ from rljax.losses.distributions import (
 from rljax.losses.off_policy import VTraceOutput, retrace, vtrace, vtrace_td_error_and_advantage
 from rljax.losses.policy_agents import (
     a2c,
+    categorical_critic,
     ddpg_actor,
     ddpg_critic,
     ensemble_critic,
@@ -84,6 +85,7 @@ __all__ = [
     "VTraceOutput",
     "a2c",
     "c51",
+    "categorical_critic",
     "categorical_double_q_learning",
     "categorical_l2_project",
     "categorical_mean",

@@ -4,17 +4,19 @@ Every array is `[*batch]`. `terminated` and `gamma` are as in `value_agents`. An
 gradient through the critic's values, so take it for the actor's parameters alone.
 """
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from rljax.losses import actor_critic
+from rljax.losses import actions, actor_critic
+from rljax.losses.categorical import categorical_l2_project, categorical_mean
 from rljax.losses.jitting import compiled
 from rljax.losses.policy_gradients import clipped_surrogate_pg_loss, clipped_value_loss
 from rljax.losses.regression import l2_loss
 from rljax.losses.value import td_learning
 from rljax.losses.value_agents import discounts, error_loss
-from rljax.shapes import check_axes, check_shapes
+from rljax.shapes import check_axes, check_shapes, check_shapes_or_scalars
 
 _LARGEST_LOG_RATIO = 20  # far past any clipping, and small enough to square without overflow
 
@@ -71,6 +73,44 @@ def ensemble_critic(
     check_axes((*q.shape[:-1], "critics"), q=q, next_q=next_q)
     target = lax.stop_gradient(reward + discount * next_q.min(-1))
     return 2 * error_loss(q - target[..., None], huber_delta).sum(-1)
+
+
+@compiled
+def categorical_critic(
+    *,
+    logits: Array,
+    atoms: Array,
+    reward: Array,
+    next_logits: Array,
+    terminated: Array,
+    gamma: ArrayLike = 0.99,
+    next_bonus: ArrayLike = 0.0,
+) -> Array:
+    """The sum of critics' cross-entropies to the target distribution with the lowest mean.
+
+    Only `logits` gets a gradient.
+
+    Args:
+        logits: Each critic's logits for the action taken, `[*batch, critics, atoms]`.
+        atoms: The return that each atom stands for, increasing, `[atoms]`.
+        reward: The reward, or the discounted sum of n, `[*batch]`.
+        next_logits: Target critics' logits for the next state and action,
+            `[*batch, critics, atoms]`. There may be fewer critics than in `logits`.
+        terminated: Whether the episode terminated, which zeroes the bootstrap, `[*batch]`.
+        gamma: The discount, or `gamma ** steps` for n steps, `[*batch]` or a scalar.
+        next_bonus: What to add to the next state's return, `[*batch]` or a scalar. In SAC it is
+            minus the temperature times the next action's log-probability.
+    """
+    batch = logits.shape[:-2]
+    discount = discounts(batch, terminated, gamma, reward=reward)
+    check_shapes(logits.shape[-1:], atoms=atoms)
+    check_axes((*batch, "critics", len(atoms)), logits=logits, next_logits=next_logits)
+    check_shapes_or_scalars(batch, next_bonus=next_bonus)
+    lowest = actions.pick(next_logits, categorical_mean(atoms, next_logits).argmin(-1), -2)
+    each_atom = jnp.broadcast_to(atoms, lowest.shape)
+    points = (reward + discount * next_bonus)[..., None] + discount[..., None] * each_atom
+    target = lax.stop_gradient(categorical_l2_project(points, jax.nn.softmax(lowest), atoms))
+    return -(target[..., None, :] * actions.log_policy(logits, None)).sum((-2, -1))
 
 
 @compiled

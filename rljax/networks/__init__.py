@@ -13,13 +13,15 @@ from rljax.networks.heads import (
 )
 from rljax.networks.precision import fastest_image_dtype
 from rljax.networks.recurrent import GRU, LSTM
+from rljax.networks.residual import ResidualMLP, with_unit_norms
 from rljax.networks.torsos import MLP, Flatten, Joined, OneHot
-from rljax.networks.whole import Critic, Network
+from rljax.networks.whole import CategoricalCritic, Critic, Network
 
 __all__ = [
     "GRU",
     "LSTM",
     "MLP",
+    "CategoricalCritic",
     "CategoricalHead",
     "Critic",
     "DeterministicHead",
@@ -36,6 +38,8 @@ __all__ = [
     "OneHot",
     "QHead",
     "QuantileHead",
+    "ResidualMLP",
     "ValueHead",
     "fastest_image_dtype",
+    "with_unit_norms",
 ]

@@ -19,7 +19,7 @@ from rljax.networks.spectral_norm import SpectralNorm
 
 
 class Convolution(nn.Module):
-    """`flax.linen.Conv` of `input_scale * x`. `stride` must divide `size`."""
+    """`flax.linen.Conv` of `input_scale * x`."""
 
     features: int
     size: int
@@ -40,6 +40,9 @@ class Convolution(nn.Module):
         kernel = self.param("kernel", self.kernel_init, shape, jnp.float32)
         bias = self.param("bias", nn.initializers.zeros, (self.features,), jnp.float32)
         kernel = self.reweigh(SpectralNorm()(kernel) if self.spectral_norm else kernel)
+        if spare := -self.size % self.stride:  # zeros make the kernel a whole number of cells
+            kernel = jnp.pad(kernel, ((0, spare), (0, spare), (0, 0), (0, 0)))
+            x = jnp.pad(x, ((0, 0), (0, spare), (0, spare), (0, 0)))
         kernel = jnp.moveaxis(self._cells(jnp.moveaxis(kernel, -1, 0)), 0, -1) * self.input_scale
         x = self._cells(x).astype(self.dtype)
         margin = ((len(kernel) - 1) // 2, len(kernel) // 2) if self.same else (0, 0)

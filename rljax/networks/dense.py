@@ -19,11 +19,14 @@ class Dense(nn.Module):
     kernel_init: nn.initializers.Initializer
     dtype: DTypeLike = jnp.float32  # of the arithmetic; parameters are always float32
     bias_init: nn.initializers.Initializer = nn.initializers.zeros
+    use_bias: bool = True
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
         kernel = self.param("kernel", self.kernel_init, (x.shape[-1], self.features), jnp.float32)
-        bias = self.param("bias", self.bias_init, (self.features,), jnp.float32)
+        bias = jnp.zeros(self.features, jnp.float32)
+        if self.use_bias:
+            bias = self.param("bias", self.bias_init, (self.features,), jnp.float32)
         rows = x.reshape(-1, x.shape[-1]).astype(self.dtype)
         return _affine(rows, kernel, bias).reshape(*x.shape[:-1], self.features)
 

@@ -43,14 +43,16 @@ class NatureCNN(_Images):
         scale: The pixels are divided by this.
         layer_norm: Whether a LayerNorm follows each convolution.
         dtype: The dtype of the arithmetic. Parameters are always float32.
-        layers: Each one's features, size and stride. The stride must divide the size.
+        layers: Each one's features, size and stride.
         pad: Add zeros where a stride would pass over the last rows or columns. 84 x 84 needs none.
         pool_size: Max-pool the last activations to this height and width. None keeps them.
+        centered: Subtract a half from the scaled pixels, as DrQ-v2 does.
     """
 
     layers: Sequence[tuple[int, int, int]] = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
     pad: bool = False
     pool_size: int | None = None
+    centered: bool = False
 
     @nn.compact
     def __call__(self, observation: Array) -> Array:
@@ -60,8 +62,9 @@ class NatureCNN(_Images):
             observation: `[batch, ..., height, width]`, or `[batch, ..., height, width, channels]`.
         """
         x, scale, planar = self._planes(observation), self.scale, not self.channels_last
+        x = x - jnp.float32(scale / 2) if self.centered else x
         for features, size, stride in self.layers:
-            x = _padded(x, stride) if self.pad else x
+            x = _padded(x, size, stride) if self.pad else x
             x = Convolution(features, size, stride, self.dtype, 1 / scale, planar)(x)
             x, scale, planar = activate(x, self.layer_norm), 1, False
         return _flattened(x, self.pool_size)
@@ -78,7 +81,7 @@ class MotionCNN(_Images):
         scale: The pixels are divided by this.
         layer_norm: Has no effect. Here a LayerNorm slows both each update and learning.
         dtype: The dtype of the arithmetic. Parameters are always float32.
-        layers: Each one's features, size and stride. The stride must divide the size.
+        layers: Each one's features, size and stride.
         pool_size: Max-pool the last activations to this height and width. None keeps them.
     """
 
@@ -96,7 +99,7 @@ class MotionCNN(_Images):
         first: dict[str, Any] = {"input_scale": 1 / (4 * self.scale), "planar": True}
         first["reweigh"] = partial(_for_motion, frames=observation.shape[1])
         for features, size, stride in self.layers:
-            x = Convolution(features, size, stride, self.dtype, **first)(_padded(x, stride))
+            x = Convolution(features, size, stride, self.dtype, **first)(_padded(x, size, stride))
             x, first = nn.relu(x), {}
         return _flattened(x, self.pool_size)
 
@@ -181,9 +184,9 @@ class HadamaxCNN(_Images):
         return _flattened(x, self.pool_size)
 
 
-def _padded(x: Array, stride: int) -> Array:
+def _padded(x: Array, size: int, stride: int) -> Array:
     """With zeros where `stride` would pass over the last rows or columns."""
-    rows, columns = (-side % stride for side in x.shape[1:3])
+    rows, columns = ((size - side) % stride for side in x.shape[1:3])
     return jnp.pad(x, ((0, 0), (0, rows), (0, columns), (0, 0))) if rows or columns else x
 
 

@@ -176,11 +176,13 @@ class GaussianHead(nn.Module):
         action_size: The number of entries in an action.
         state_dependent: If false, the deviations are parameters, as in PPO.
         log_std_range: The bounds to which the log standard deviation is clipped.
+        smooth: Squash it into those bounds with a tanh, in place of clipping it.
     """
 
     action_size: int
     state_dependent: bool = True
     log_std_range: Sequence[float] = (-20.0, 2.0)
+    smooth: bool = False
 
     @nn.compact
     def __call__(self, features: Array) -> tuple[Array, Array]:
@@ -194,4 +196,7 @@ class GaussianHead(nn.Module):
         else:
             mean = _output(features, self.action_size)
             log_std = self.param("log_std", nn.initializers.zeros, mean.shape[-1:], jnp.float32)
-        return mean, jnp.broadcast_to(log_std.clip(*self.log_std_range), mean.shape)
+        low, high = self.log_std_range
+        if self.smooth:
+            return mean, jnp.broadcast_to(low + (high - low) * nn.sigmoid(2 * log_std), mean.shape)
+        return mean, jnp.broadcast_to(log_std.clip(low, high), mean.shape)

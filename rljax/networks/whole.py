@@ -1,12 +1,13 @@
 """Whole networks, whose last hidden features can be read apart from their output."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
-from rljax.networks.heads import ValueHead
+from rljax.networks.heads import QHead, ValueHead
 
 
 class Network(nn.Module):
@@ -67,3 +68,32 @@ class Critic(nn.Module):
             action: A continuous action, `[batch, action_size]`.
         """
         return ValueHead()(self.features(observation, action))
+
+
+class CategoricalCritic(Critic):
+    """A critic that predicts a distribution of returns. It has `Critic`'s fields too.
+
+    Attributes:
+        atoms: The returns that the distribution can take.
+    """
+
+    atoms: Sequence[float]
+
+    @nn.compact
+    def logits(self, observation: Array, action: Array) -> Array:
+        """The distribution's logits, `[batch, atoms]`.
+
+        Args:
+            observation: A batch of what the torso takes.
+            action: A continuous action, `[batch, action_size]`.
+        """
+        return QHead(len(self.atoms))(self.features(observation, action))
+
+    def __call__(self, observation: Array, action: Array) -> Array:
+        """The distribution's mean, `[batch]`.
+
+        Args:
+            observation: A batch of what the torso takes.
+            action: A continuous action, `[batch, action_size]`.
+        """
+        return (nn.softmax(self.logits(observation, action)) * jnp.array([self.atoms])).sum(-1)

@@ -6,6 +6,7 @@ from rljax.replay.priorities import Priorities
 from rljax.replay.ring import Ring, Row
 from rljax.replay.rollouts import Rollout, Rollouts
 from rljax.replay.samplers import Cadence, LatestSteps, Plan, Sampler, Transitions
+from rljax.replay.shifts import random_shift
 from rljax.replay.transitions import Later, Transition, sample_uniform, transitions_at
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "Transition",
     "Transitions",
     "legal_actions",
+    "random_shift",
     "sample_uniform",
     "transitions_at",
     "unmasked",

@@ -2,13 +2,12 @@
 
 import json
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import jax
 import numpy as np
 
-from rljax.agents import AGENTS, AgentOptions
+from rljax.agents import AGENTS
 from rljax.config.config_file import ARGUMENTS
 from rljax.config.resolving import Config
 from rljax.envs import EnvFactory, EnvOptions
@@ -42,30 +41,22 @@ class Checker:
             self._identities[key] = Identity.of(parts_of(config))
         return self._identities[key]
 
-    def checked(
-        self,
-        config: Config,
-        agent: AgentOptions | str,
-        given: Mapping[str, Any],
-        after: str | None,
-        begun: bool,
-    ) -> tuple[Config, str, int]:
-        """The final config, what names its program, and about how many bytes it needs.
+    def factory(self, config: Config) -> EnvFactory:
+        if (env := _env_key(config)) not in self._factories:
+            with identified(parts_of(config)):
+                self._factories[env] = EnvFactory(config.run)
+        return self._factories[env]
+
+    def checked(self, config: Config, after: str | None, begun: bool) -> tuple[str, int]:
+        """What names the program of a final config, and about how many bytes it needs.
 
         `after` names the program of the trial that it starts from, which has not run yet.
         """
-        stored, run = config.as_dict(), config.run
+        run, factory = config.run, self.factory(config)
         if run.wandb:
             require_wandb()
-        own_objects = _ids(run.env, run.observation_function)
-        env = json.dumps([own_objects, [stored[name] for name in EnvOptions.model_fields]])
-        if env not in self._factories:
-            with identified(parts_of(config)):
-                self._factories[env] = EnvFactory(run)
-        factory = self._factories[env]
-        config = Config.for_env(agent, given, factory)
-        program = self._program(config, factory, env)
-        factory.check_size(run.num_seeds * config.run.num_envs)
+        program = self._program(config, factory, _env_key(config))
+        factory.check_size(run.num_seeds * run.num_envs)
         if program not in self._built:
             with identified(parts_of(config)):
                 self._built[program] = config, factory, _bytes_per_seed(config, factory)
@@ -77,7 +68,7 @@ class Checker:
                 )
             else:
                 warm_weights(run, like)
-        return config, program, run.num_seeds * self._built[program][2]
+        return program, run.num_seeds * self._built[program][2]
 
     def _weights(self, program: str) -> Any:
         config, factory, _ = self._built[program]
@@ -93,6 +84,11 @@ class Checker:
         }
         objects = _ids(*agent.own_code().values())
         return json.dumps([env, shared, list(traced), objects, run.warm_start is None])
+
+
+def _env_key(config: Config) -> str:
+    stored, objects = config.as_dict(), _ids(config.run.env, config.run.observation_function)
+    return json.dumps([objects, [stored[name] for name in EnvOptions.model_fields]])
 
 
 def _ids(*parts: Any) -> list[int]:

@@ -115,13 +115,12 @@ class Planner:
         begun = folder.has_begun()
         if begun and (stored := folder.read_config()).get("config_format") == 1:
             given, config = _with_old_defaults(agent, given, stored)
-        elif config.run.sized_for and given.get("sized_for") is None:
+        identity, factory = self._checker.identity(config), self._checker.factory(config)
+        config = Config.for_env(agent, given, factory)
+        if config.run.sized_for and given.get("sized_for") is None:
             given["sized_for"] = self._device()
-            config = Config.resolve(agent, given)
-        identity = self._checker.identity(config)
-        config, program, size = self._checker.checked(
-            config, agent, given, start.program if start else None, begun
-        )
+            config = Config.for_env(agent, given, factory)
+        program, size = self._checker.checked(config, start.program if start else None, begun)
         after = start.path if start else None
         return Trial(path, agent, given, config.as_dict(), program, size, identity, after)
 

@@ -10,14 +10,14 @@ from numpy.testing import assert_allclose
 
 import rljax
 from rljax.agents import Task
+from rljax.agents.iqn import IQNAgent
 from rljax.envs import EnvFactory, EnvOptions
-from rljax.loop.rounds import Learner, learn
-from rljax.replay import Ring, Row
 from rljax.trees import named
+from tests.by_the_paper import EPSILON, RATE, adam, first_round, normal, transitions
 from tests.harness import assert_trees_equal
 
 STEPS, BATCH, SIDE, ACTIONS, FRACTIONS = 6, 12, 40, 3, 8
-GAMMA, RATE, EPSILON, MOST_NORM, TEMPERATURE = 0.9, 0.01, 0.01, 0.5, 0.3
+GAMMA, MOST_NORM, TEMPERATURE = 0.9, 0.5, 0.3
 
 
 class Pictures(gymnasium.Env):
@@ -29,11 +29,6 @@ class Pictures(gymnasium.Env):
 
     def step(self, action):
         return np.zeros((SIDE, SIDE), np.uint8), 0.0, False, False, {}
-
-
-def normal(key, shape, dtype):
-    """Draws that the test can know. Online and target networks then have the same."""
-    return jnp.asarray(np.random.default_rng(shape).normal(size=shape), dtype)
 
 
 def convolve(x, layer):
@@ -112,11 +107,8 @@ def expected_update(online, target, batch, fractions):
     (value, absolute), grads = jax.value_and_grad(loss, has_aux=True)(online["params"])
     norm = sum((x**2).sum() for x in jax.tree.leaves(grads)) ** 0.5
 
-    def first_step_of_adam(x, grad):
-        grad *= jnp.minimum(1, MOST_NORM / norm)
-        return x - RATE * grad / (jnp.abs(grad) + EPSILON)
-
-    return jax.tree.map(first_step_of_adam, online["params"], grads), value, norm, absolute
+    clipped = jax.tree.map(lambda grad: grad * jnp.minimum(1, MOST_NORM / norm), grads)
+    return adam(online["params"], clipped)[0], value, norm, absolute
 
 
 def test_one_whole_update_is_the_papers(monkeypatch):
@@ -127,40 +119,15 @@ def test_one_whole_update_is_the_papers(monkeypatch):
         **{"batch_size": BATCH, "priority_alpha": 0.2, "target_update_period": 2},
     )
     task = Task(EnvFactory(EnvOptions(env=Pictures)).spec, 1, total_steps=100)
-    agent, random = options.build(task), np.random.default_rng(0)
-    hyper = options.hyper(task, jnp.int32(0), jnp.int32(0), {})
+    random = np.random.default_rng(0)
     fractions = random.random((BATCH, FRACTIONS), np.float32)
-    monkeypatch.setattr(agent, "draw_fractions", lambda *_: jnp.asarray(fractions))
+    monkeypatch.setattr(IQNAgent, "draw_fractions", lambda *_: jnp.asarray(fractions))
     monkeypatch.setattr(jax.random, "normal", normal)
-
-    def shaken(x):
-        return x + random.normal(0, 0.05, x.shape).astype(np.float32)
-
-    state = jax.device_get(jax.jit(lambda: agent.init(None, hyper, jax.random.key(0)))())
-    online, target = (jax.tree.map(shaken, state.params) for _ in range(2))
     frames = random.integers(256, size=(STEPS, 1, SIDE, SIDE), dtype=np.uint8)
-    action = random.integers(ACTIONS, size=STEPS, dtype=np.int32)
-    reward, age = random.normal(size=STEPS).astype(np.float32), np.arange(STEPS, dtype=np.int32)
-    rows = Row(frames, age[:, None], reward[:, None], age[:, None] == STEPS - 1, action[:, None])
-
-    def ours():
-        def add(both, row):
-            ring = both[0].add(row)
-            return (ring, agent.sampler.stored(both[1], ring)), None
-
-        ring = Ring.empty(jax.tree.map(lambda x: x[0], rows), STEPS)
-        (ring, own), _ = jax.lax.scan(add, (ring, agent.sampler.init(ring)), rows)
-        before, key = state._replace(params=online, target_params=target), jax.random.key(1)
-        batch, _ = agent.sampler.choose(own, ring, None, hyper, jax.random.split(key, 7)[0])
-        after, report = learn(agent, Learner(before, own), ring, hyper, key)
-        times = batch.index[:, 0]
-        return after.agent, report.vital, times, after.sampler.tree.get(times)
-
-    after, logged, times, shares = jax.device_get(jax.jit(ours)())
-    returns = sum(GAMMA**k * reward[times + k + 1] for k in range(3))
-    discount = np.where(times + 3 == STEPS - 1, 0, GAMMA**3)
-    assert 0 < np.count_nonzero(discount) < BATCH
-    batch = frames[times], action[times], returns, discount, frames[times + 3]
+    before, learner, logged, rows, drawn = first_round(options, task, frames)
+    online, target, after = before.agent.params, before.agent.target_params, learner.agent
+    batch, times = transitions(rows, drawn, GAMMA, n_step=3), drawn.index[:, 0]
+    shares = jax.tree.map(jnp.asarray, learner.sampler.tree).get(times)
     with jax.numpy_rank_promotion("allow"), jax.default_matmul_precision("highest"):
         params, loss, norm, absolute = jax.jit(expected_update)(online, target, batch, fractions)
 

@@ -2,7 +2,7 @@
 
 In a section, `all` applies first. Then comes `atari`, or for any other env `other`, its kind of
 observation, and that kind with `_continuous` if its actions are. Last come envpool's family and
-the env's id, for which papers have settings. A family is followed by its name with `_cpu` or
+the env's id, for which papers have settings. Each is followed by its name with `_cpu` or
 `_accelerator`. A section with `like: AGENT` lies over that agent's preset of the same name.
 """
 
@@ -34,7 +34,7 @@ def preset_values(
     """
     values = family_values(family)
     kinds = [] if family == "atari" else ["other", *_kinds(spec)]
-    layers = ["all", *kinds, family, f"{family}_{device}", env]
+    layers = [name for x in ("all", *kinds, family, env) for name in (x, f"{x}_{device}")]
     stated: set[str] = set()
     for ancestor in kind.__mro__:
         if issubclass(ancestor, AgentOptions) and ancestor in AGENTS.values():

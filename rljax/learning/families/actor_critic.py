@@ -12,22 +12,19 @@ from chex import PRNGKey
 from jax import Array, lax
 from jax.typing import ArrayLike
 
+from rljax import losses
 from rljax.envs import ContinuousActions
 from rljax.errors import UsageError
-from rljax.learning.architecture import (
-    AFTER_CUSTOM_NETWORK,
-    dense_layers,
-    has_convolutions,
-    require_actions,
-    torso,
-)
+from rljax.hyper import Hyper
+from rljax.learning.architecture import require_actions
 from rljax.learning.bound import Bound
-from rljax.learning.custom.custom_network import CustomCritic, CustomTorso, make_network
+from rljax.learning.families.critic_networks import critic_network, own_torso, shared_encoder
 from rljax.learning.families.critic_options import ActorCriticOptions
 from rljax.learning.model import Model
+from rljax.learning.objective import Loss
 from rljax.learning.optimizer import Optimizer
 from rljax.learning.state import State, Task
-from rljax.networks import Critic, Network
+from rljax.networks import Network, with_unit_norms
 from rljax.replay import Transition
 from rljax.streams import Purpose, key_for
 
@@ -48,15 +45,18 @@ class ActorCritic(Model):
         make_head: Callable[[int], nn.Module],
         critics: int,
         *,
-        target_actor: bool,
+        targets: tuple[str, ...],
         **numbers: float,
     ) -> None:
-        """`make_head(action_size)` gives the actor's. `numbers` are further parts to be learned."""
+        """`make_head(action_size)` gives the actor's. `numbers` are further parts to be learned.
+
+        The critics have targets, and so have the parts named in `targets`.
+        """
         self.actions = require_actions(options, task.spec, ContinuousActions)
-        super().__init__(options, task, _critic(options, task))
-        self._encoder = _shared_encoder(options, task)
-        self._actor = Network(_torso(options, task), make_head(self.actions.size))
-        self._critics, self._target_actor, self._numbers = critics, target_actor, numbers
+        super().__init__(options, task, critic_network(options, task))
+        self._encoder = shared_encoder(options, task)
+        self._actor = Network(own_torso(options, task), make_head(self.actions.size))
+        self._critics, self._targets, self._numbers = critics, targets, numbers
         self._drawn = options.target_critics or critics
         if self._drawn > critics:
             raise UsageError(f"target_critics {self._drawn} is more than the {critics} there are.")
@@ -76,6 +76,56 @@ class ActorCritic(Model):
             ]
         return self.online(parts)
 
+    # BatchNorm would tell present steps from next ones by their statistics, if it saw them apart.
+    # So with residual blocks, the next three methods pass both through a network as one batch.
+
+    def later(self, target: SimpleNamespace, batch: Transition, action: Array) -> dict[str, Array]:
+        """What `critic_loss` needs: the next `action`, and the `target` critics' outputs for it."""
+        if not self.options.residual:
+            outputs = self._outputs(target.critics, batch.next_observation, action)
+            return {"action": action, "outputs": outputs}
+        critics = [critic.on_batch_statistics() for critic in target.critics]
+        outputs = self._outputs(critics, *_with_next(batch, action))
+        return {"action": action, "outputs": outputs[len(action) :]}
+
+    def critic_loss(
+        self,
+        online: SimpleNamespace,
+        batch: Transition,
+        later: dict[str, Array],
+        hyper: Hyper,
+        bonus: Array | None = None,
+    ) -> Loss:
+        """The sum over the critics. A `bonus` is added to the next state's value."""
+        options, inputs = self.options, (batch.observation, batch.action)
+        inputs = _with_next(batch, later["action"]) if options.residual else inputs
+        outputs = self._outputs(online.critics, *inputs)[: len(batch.action)]
+        step = {"reward": batch.reward, "terminated": batch.terminated, "gamma": batch.gamma}
+        if options.has_atoms:
+            step |= {} if bonus is None else {"next_bonus": bonus}
+            each = losses.categorical_critic(
+                logits=outputs, atoms=options.atoms, next_logits=later["outputs"], **step
+            )
+        else:
+            next_q = later["outputs"] if bonus is None else later["outputs"] + bonus[:, None]
+            each = losses.ensemble_critic(
+                q=outputs, next_q=next_q, huber_delta=hyper.huber_delta, **step
+            )
+        return Loss(each, {"value": options.mean_of(outputs[:, 0])})
+
+    def actor_output(self, online: SimpleNamespace, batch: Transition) -> Any:
+        """For the batch's observations, as the actor's loss takes it."""
+        if not self.options.residual:
+            return online.actor(batch.observation)
+        both, _ = _with_next(batch, batch.action)
+        output = online.actor.on_batch_statistics()(both)
+        return jax.tree.map(lambda x: x[: len(batch.action)], output)
+
+    def _outputs(self, critics: list[Bound], observation: Any, action: Array) -> Array:
+        """Values, `[batch, critics]`, or logits, `[batch, critics, atoms]`."""
+        method = "logits" if self.options.has_atoms else "__call__"
+        return jnp.stack([x.apply(method, *x.prepare(observation, action)) for x in critics], 1)
+
     def last_layers(self, params: Any, batch: Transition) -> dict[str, Array]:
         online = self.online(params)
         return {
@@ -88,11 +138,19 @@ class ActorCritic(Model):
         keys, parts = jax.random.split(key, 2 + self._critics), {}
         if self._encoder is not None:
             seen, parts["encoder"] = self._encoder.init_with_output(keys[-1], seen)
-        return parts | {
+        parts |= {
             "actor": self._actor.init(keys[0], seen),
             "critic": [self.network.init(key, seen, action) for key in keys[1:-1]],
             **{name: jnp.float32(value) for name, value in self._numbers.items()},
         }
+        return {name: self._constrained(part) for name, part in parts.items()}
+
+    def _constrained(self, part: Any) -> Any:
+        if isinstance(part, list):
+            return list(map(self._constrained, part))
+        if not (self.options.unit_norm and isinstance(part, dict) and "params" in part):
+            return part
+        return part | {"params": with_unit_norms(part["params"])}
 
     def _parts(self, whole: Any) -> dict[str, Any]:
         return dict(whole)
@@ -130,8 +188,7 @@ class ActorCritic(Model):
         return SimpleNamespace(**bound | first_two, critics=critics)
 
     def _followed(self, params: Any) -> Any:
-        names = "critic", "encoder", *["actor"] * self._target_actor
-        return {name: part for name, part in params.items() if name in names}
+        return {name: x for name, x in params.items() if name in ("critic", *self._targets)}
 
     def _moving_with(self, part: str) -> list[str]:
         return [part, "encoder"] if part == "critic" and self._encoder is not None else [part]
@@ -154,6 +211,12 @@ def values(networks: SimpleNamespace, observation: Any, action: Array) -> Array:
     return jnp.stack([critic(observation, action) for critic in networks.critics], -1)
 
 
+def _with_next(batch: Transition, next_action: Array) -> tuple[Any, Array]:
+    """The batch's observations and actions, and then the next ones."""
+    now, later = (batch.observation, batch.action), (batch.next_observation, next_action)
+    return jax.tree.map(lambda *pair: jnp.concatenate(pair), now, later)
+
+
 def _once_for_each(encoder: Bound) -> Callable[[Any], Array]:
     """So that one pass over a batch, and one back, serves all critics."""
     done: dict[int, tuple[Any, Array]] = {}  # each batch is kept, or another might get its id
@@ -164,46 +227,3 @@ def _once_for_each(encoder: Bound) -> Callable[[Any], Array]:
         return done[id(observation)][1]
 
     return encode
-
-
-def _shared_encoder(options: ActorCriticOptions, task: Task) -> nn.Module | None:
-    if not options.shared_encoder:
-        return None
-    if options.network is None and not has_convolutions(task.spec):
-        raise UsageError(
-            f"shared_encoder has no effect on {task.spec.name}, which shows no pictures, "
-            "unless you give a network to share."
-        )
-    return torso(options, task.spec, ())
-
-
-def _torso(
-    options: ActorCriticOptions, task: Task, sizes: tuple[int, ...] | None = None
-) -> nn.Module:
-    """What a part has of its own: a whole torso, or the dense layers after a shared encoder."""
-    if not options.shared_encoder:
-        return torso(options, task.spec, sizes)
-    return dense_layers(options, task.spec, _usual_sizes(options) if sizes is None else sizes)
-
-
-def _usual_sizes(options: ActorCriticOptions) -> tuple[int, ...]:
-    return options.hidden_sizes if options.network is None else AFTER_CUSTOM_NETWORK
-
-
-def _critic(options: ActorCriticOptions, task: Task) -> nn.Module:
-    if options.critic_network is not None:
-        arguments = options.critic_network_options
-        network = make_network(options.critic_network, arguments, "critic_network_options")
-        return CustomCritic(CustomTorso(network, takes_stacks=not options.shared_encoder))
-    layer, sizes = (
-        options.action_layer if options.network is None else 0,
-        options.critic_hidden_sizes,
-    )
-    sizes = _usual_sizes(options) if sizes is None else sizes
-    if layer >= len(sizes):
-        raise UsageError(
-            f"action_layer {layer} leaves none of the critic's {len(sizes)} hidden layers to "
-            "see the action. Lower it, or add a layer to critic_hidden_sizes."
-        )
-    own = options.model_copy(update={"layer_norm": options.layer_norm or options.critic_layer_norm})
-    return Critic(_torso(own, task, sizes[:layer]), dense_layers(own, task.spec, sizes[layer:]))

@@ -1,7 +1,7 @@
 """The options of agents that predict a return as probabilities on evenly spaced atoms."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from jax import Array
@@ -13,20 +13,25 @@ from rljax.errors import UsageError
 from rljax.learning.families.q_network import q_network
 from rljax.learning.families.q_values import DeepQOptions
 from rljax.learning.options.agent_options import AgentOptions
-from rljax.learning.options.marks import DEFINING, Traced, needs, of_loss, unused
+from rljax.learning.options.marks import DEFINING, Traced, Unused, needs, of_loss, unused
 from rljax.learning.reward_units import LARGEST_RETURN
 from rljax.learning.state import Task
 from rljax.networks import CategoricalHead, Network, QHead
 from rljax.options import Count, Positive, Real
 
-_NO_ATOMS = unused("unless hl_gauss is on", lambda options: not options.has_atoms)
+Atoms = Annotated[Count, Field(ge=2, le=4_096)]
+
+_NO_ATOMS = Unused(lambda o, _: None if o.has_atoms else f"unless {o.atoms_switch} is on")
 HL_GAUSS = unused("with hl_gauss, whose loss is a cross-entropy", lambda options: options.has_atoms)
 
 
 class AtomOptions(AgentOptions):
     """The atoms, and the range of returns that they span."""
 
-    num_atoms: Annotated[Count, Field(ge=2, le=4_096), _NO_ATOMS] = 51
+    atoms_switch: ClassVar[str] = ""
+    """The option that turns them on, if they are optional."""
+
+    num_atoms: Annotated[Atoms, _NO_ATOMS] = 51
     """Returns that the distribution can take."""
     v_min: Annotated[Real, _NO_ATOMS] = -10.0
     """The lowest of them. Returns beyond count as it. Set alone, it ends normalize_rewards."""
@@ -36,7 +41,7 @@ class AtomOptions(AgentOptions):
     @property
     def has_atoms(self) -> bool:
         """Whether the network gives logits of atoms, and not plain values."""
-        return True
+        return not self.atoms_switch or getattr(self, self.atoms_switch)
 
     @property
     def atoms(self) -> Any:
@@ -70,14 +75,12 @@ class AtomOptions(AgentOptions):
 class HLGaussOptions(AtomOptions, DeepQOptions):
     """The options of an agent that can learn its one target value by classification."""
 
+    atoms_switch = "hl_gauss"
+
     hl_gauss: Annotated[bool, DEFINING] = False
     """Learn values as histograms of a Gaussian around the target (Farebrother et al., 2024)."""
     hl_gauss_sigma: Annotated[Traced[Positive], of_loss(), needs("hl_gauss")] = 0.75
     """That Gaussian's standard deviation, in bins."""
-
-    @property
-    def has_atoms(self) -> bool:
-        return self.hl_gauss
 
     def q_network(self, spec: EnvSpec) -> Network:
         """The network for the env of `spec`, whose output `mean_of` turns into Q-values."""

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from rljax.learning.agent import Agent
 
 LayerSizes = Annotated[tuple[SmallCount, ...], Field(max_length=64)]
-Encoder = Literal["nature", "impala", "small", "hadamax", "motion"]
+Encoder = Literal["nature", "impala", "small", "hadamax", "motion", "drq"]
 EncoderWidth = Annotated[Positive, Field(le=64)]
 PoolSize = Annotated[Count, Field(le=256)]
 Normalized = bool | Literal["floats"] | None
