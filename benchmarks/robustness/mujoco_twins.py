@@ -2,7 +2,7 @@
 
     pip install 'gymnasium[mujoco]' && python benchmarks/robustness/mujoco_twins.py
 
-Both begin in the same state and get the same random actions, for a few steps of several episodes.
+At each step Gymnasium's is put in the state that envpool's shows, and both get one random action.
 """
 
 import warnings
@@ -16,23 +16,27 @@ EPISODES, STEPS = 10, 20
 
 
 def differences(env_id: str) -> tuple[float, float, list[int]]:
-    """The largest in any observed number and in a reward, and the places that ever differ."""
+    """What nine steps in ten stay within, in observation and reward, and the places that differ."""
     pool, env = envpool.make(env_id, "gymnasium"), gymnasium.make(env_id)
     body, seen, paid = env.unwrapped, [], []
+    hidden = 2 if env_id.startswith(("Ant", "Humanoid")) else 1  # coordinates on the ground
+    ends = np.cumsum([body.model.nq - hidden, body.model.nv])
     env.action_space.seed(0)
     for _ in range(EPISODES):
         env.reset()
-        first, hidden = pool.reset()[0][0], 2 if env_id.startswith(("Ant", "Humanoid")) else 1
-        position, speed, _ = np.split(first, np.cumsum([body.model.nq - hidden, body.model.nv]))
-        body.set_state(np.r_[np.zeros(hidden), position], speed)
+        observation = pool.reset()[0][0]
         for _ in range(STEPS):
+            position, speed, _ = np.split(observation, ends)
+            body.set_state(np.r_[np.zeros(hidden), position], speed)
             action = env.action_space.sample()
             ours, theirs = pool.step(action[None]), env.step(action)
-            seen.append(np.abs(ours[0][0] - theirs[0]))
-            paid.append(abs(ours[1][0] - theirs[1]))
-            if ours[2][0] or theirs[2]:
+            observation = ours[0][0]
+            if ours[2][0] or np.abs(observation[: ends[1]]).max() == 10:  # at which speeds clip
                 break
-    return np.max(seen), max(paid), np.flatnonzero(np.max(seen, 0) > 1e-2).tolist()
+            seen.append(np.abs(observation - theirs[0]))
+            paid.append(abs(ours[1][0] - theirs[1]))
+    often = np.quantile(seen, 0.9, axis=0)
+    return often.max(), np.quantile(paid, 0.9), np.flatnonzero(often > 0.1).tolist()
 
 
 if __name__ == "__main__":

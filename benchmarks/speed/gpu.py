@@ -28,8 +28,12 @@ from rljax.reports.statistics import ATARI_5
 Rows = Iterator[tuple[str, str, str]]  # what, the figure, and the target
 
 _TINY = """num_envs=2 total_steps=64 learning_starts=32 batch_size=2 steps_per_update=16
-    buffer_size=1000 hidden_sizes=[8] encoder_width=0.125 log_every=32 diagnostics=false
+    buffer_size=1000 hidden_sizes=[8] log_every=32 diagnostics=false
     eval_episodes=1 eval_max_steps=8 sized_for=accelerator"""
+_NARROW = "encoder_width=0.125"
+_GREEDY = "eval_episodes=10 eval_greedy=true"
+# Returns, and the seconds in which to reach them.
+_RECORDS = {"Humanoid-v4": (10_000, 150), "Ant-v4": (6_000, 70), "HalfCheetah-v4": (7_600, 70)}
 _SEEDS = """
 import json, rljax
 settings = dict(hidden_sizes=(256, 256), batch_size=256, num_envs=1, steps_per_update=1)
@@ -71,8 +75,7 @@ def pong(given: argparse.Namespace) -> Rows:
 def score(given: argparse.Namespace) -> Rows:
     flags = f"--agent btr --env ALE/{given.game}-v5 --score inf --seconds 300"
     run = _played(given, f"runs/gpu/score/{given.game}", flags, "eval_episodes=30")
-    figure = f"{run['eval_returns'][0]:,.1f} after {run['steps']:,} steps"
-    yield f"{given.game} after 5 minutes", figure, "an Atari-5 score of 1.5"
+    yield f"{given.game} after 5 minutes", _outcome(run), "an Atari-5 score of 1.5"
 
 
 def btr(given: argparse.Namespace) -> Rows:
@@ -81,8 +84,36 @@ def btr(given: argparse.Namespace) -> Rows:
     run = _played(given, f"runs/gpu/btr/{given.game}", flags, "preset=paper total_steps=2500000")
     steps, published = next(x for x in PUBLISHED if x.name == "BTR").curve(given.game)[0]
     yield "BTR's paper preset, steps/s", f"{run['steps_per_second']:,.0f}", "12,000"
+    yield f"BTR's paper preset on {given.game}", _outcome(run), f"{published:,} after {steps:,.0f}"
+
+
+def mujoco(given: argparse.Namespace) -> Rows:
+    """Five times sooner than rl_games' records."""
+    for env, (goal, seconds) in _RECORDS.items():
+        flags = f"--agent flashsac --env {env} --score {goal} --seconds {1.5 * seconds}"
+        run = _played(given, None, flags, f"eval_every=100000 {_GREEDY}", "critic_hidden_sizes=[8]")
+        yield f"{env} to {goal:,}", _outcome(run), f"{seconds} s"
+
+
+def flashsac(given: argparse.Namespace) -> Rows:
+    """The paper's preset, on the first tenth of its schedule."""
+    flags = "--agent flashsac --env HalfCheetah-v4 --score inf --seconds 480"
+    rate = "learning_rate=cosine(3e-4,1.5e-4,1000000)"
+    settings = f"preset=paper total_steps=100000 {rate} {_GREEDY}"
+    run = _played(given, None, flags, settings, "critic_hidden_sizes=[8]")
+    yield "FlashSAC's paper preset on HalfCheetah", _outcome(run), "9,000 after 100,000"
+
+
+def pixels(given: argparse.Namespace) -> Rows:
+    flags = "--agent drqv2 --env WalkerWalk-v1 --score 900 --seconds 480"
+    settings = f'env_options={{"from_pixels":true}} eval_every=20000 {_GREEDY}'
+    run = _played(given, None, flags, settings)
+    yield "DrQ-v2 to 900 on WalkerWalk from pixels", _outcome(run), "600 s"
+
+
+def _outcome(run: dict) -> str:
     figure = f"{run['eval_returns'][0]:,.1f} after {run['steps']:,} steps"
-    yield f"BTR's paper preset on {given.game}", figure, f"{published:,} after {steps:,.0f}"
+    return f"{run['reached_at']:.0f} s: {figure}" if run["reached_at"] else figure
 
 
 def seeds(given: argparse.Namespace) -> Rows:
@@ -91,11 +122,14 @@ def seeds(given: argparse.Namespace) -> Rows:
     yield f"{counts[1]} seeds of TD3, over the time of one", f"{one / many:.1f}", "under 6"
 
 
-def _played(given: argparse.Namespace, out: str | None, flags: str, settings: str) -> dict:
-    """The run is kept in `out`, if there is one and this is no rehearsal."""
+def _played(
+    given: argparse.Namespace, out: str | None, flags: str, settings: str, tiny: str = _NARROW
+) -> dict:
+    """The run is kept in `out`, unless it is a rehearsal, which `tiny` makes smaller still."""
     script = str(Path(__file__).with_name("time_to_score.py"))
     with tempfile.TemporaryDirectory() as scratch:
-        arguments = f"{flags} --set {settings} {_TINY * given.tiny}".split()
+        settings += f" {_TINY} {tiny}" * given.tiny
+        arguments = *flags.split(), "--set", *settings.split()
         return _last_line(script, out if out and not given.tiny else scratch, *arguments)
 
 
@@ -114,6 +148,7 @@ def _last_line(*arguments: str) -> dict:
 def main() -> None:
     parts = {"emulator": races, "control": races, "pong": pong}
     parts |= {"score": score, "btr": btr, "seeds": seeds}
+    parts |= {"mujoco": mujoco, "flashsac": flashsac, "pixels": pixels}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--game", choices=ATARI_5, default="NameThisGame")

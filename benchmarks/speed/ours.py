@@ -37,6 +37,7 @@ def settings(work: Workload) -> dict[str, Any]:
         own |= {"n_step": 1, "layer_norm": False, "max_grad_norm": None}
     if work.agent in ("ddpg", "td3", "sac"):
         own |= {"critic_layer_norm": False, "huber_delta": None}
+        own |= {"categorical": False, "noise_hold": 1} if "Cheetah" in work.env else {}
         own["policy_delay"] = 2 if work.agent == "td3" else 1
     if work.agent in Q_REPLAY:
         period = work.target_period // work.steps_per_update

@@ -1,10 +1,11 @@
-"""An agent on a game, until it reaches a score or its time is up.
+"""An agent on an env, until it reaches a score or its time is up.
 
     python benchmarks/speed/time_to_score.py runs/pong [--agent dqn] [--env Pong-v5]
-        [--score 18] [--seconds S] [--set OPTION=VALUE ...]
+        [--score 18] [--seconds S] [--go-on] [--set OPTION=VALUE ...]
 
-The score is the mean of the last 20 training episodes, and seconds count from the start of the
-process. The run is then evaluated and saved, and `curve.py` can draw it. The last line is JSON.
+The score is the latest evaluation if `eval_every` is set, and else the mean of the last 20 training
+episodes. Seconds count from the start of the process. With `--go-on`, reaching the score does not
+end the run. It is then evaluated and saved, and `curve.py` can draw it. The last line is JSON.
 """
 
 import argparse
@@ -27,8 +28,9 @@ def main() -> None:
     parser.add_argument("--env", default="Pong-v5")
     parser.add_argument("--score", type=float, default=18)
     parser.add_argument("--seconds", type=float, default=math.inf)
+    parser.add_argument("--go-on", action="store_true")
     parser.add_argument("--set", nargs="*", default=[])
-    given, episodes, figures = parser.parse_args(), [], {}
+    given, episodes, figures = parser.parse_args(), [], {"reached_at": None}
     settings = {"out": given.out, "log_every": 5_000}
     for setting in given.set:
         settings |= parse_yaml(setting.replace("=", ": ", 1), "--set")
@@ -36,10 +38,15 @@ def main() -> None:
     def stop_in_time(progress: rljax.Progress) -> None:
         episodes.extend(progress.episodes)
         seconds = time.time() - psutil.Process().create_time()
-        recent = progress.metrics[0]["recent_return"]
-        reached = len(episodes) >= RECENT and recent >= given.score
-        figures.update(reached_at=seconds if reached else None, recent_return=recent)
-        if reached or seconds > given.seconds:
+        row = progress.metrics[0]
+        figures["recent_return"] = row["recent_return"]
+        if "eval_every" in settings:
+            score = row.get("eval_return")
+        else:
+            score = row["recent_return"] if len(episodes) >= RECENT else None
+        if score is not None and score >= given.score and not figures["reached_at"]:
+            figures.update(reached_at=seconds, steps_by_then=progress.step)
+        if (figures["reached_at"] and not given.go_on) or seconds > given.seconds:
             progress.stop()
 
     summary = rljax.train(given.agent, given.env, callbacks=[stop_in_time], **settings).summary

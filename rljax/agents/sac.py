@@ -56,8 +56,9 @@ class SAC(ActorCriticOptions):
     def implied_by(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """A fixed temperature that the user gives is in the env's units, unless they ask."""
         is_fixed = "temperature" in given and not self.learn_temperature
-        if is_fixed and not given.get("normalize_rewards"):
-            return {"normalize_rewards": False}
+        if is_fixed and self.normalize_rewards and not given.get("normalize_rewards"):
+            in_env_units = {"normalize_rewards": False}
+            return self.model_copy(update=in_env_units).implied_by(given) | in_env_units
         return super().implied_by(given)
 
     def wanted_entropy(self, size: int) -> float:

@@ -26,11 +26,13 @@ _NEW_OPTIONS: dict[str, dict[str, Any]] = {
     "seed": {"diagnostics": True, "sized_for": None},
     "normalize_observations": {"normalize_rewards": False},
     "epsilon_steps": {"epsilon_hold": 1},
-    "gae_lambda": {"target_kl": None},
+    "gae_lambda": {"target_kl": None, "initial_sigma": 1.0},
     "encoder": {"pad_pictures": False, "encoder_width": 1.0, "pool_size": None},
     "loss": {"terms": [], "transforms": [], "reset_every": None},
-    "critic_weight_decay": {"critic_network": None, "shared_encoder": False, "huber_delta": None},
-    "learn_temperature": {"policy_delay": 1},
+    "steps_per_update": {"random_shift": 0},
+    "critic_weight_decay": {"critic_network": None, "shared_encoder": False, "huber_delta": None}
+    | {"residual": False, "unit_norm": False, "categorical": False},
+    "learn_temperature": {"policy_delay": 1, "smooth_log_std": False, "noise_hold": 1},
 }
 _NEW_PARTS: dict[str, dict[str, Any]] = {  # likewise, under a switch that had to be on
     "dueling": {"separate_streams": False},
@@ -80,6 +82,10 @@ def upgraded_config(config: Mapping[str, Any]) -> dict[str, Any]:
         added |= {"hl_gauss": False}
     if config.keys() >= {"policy_quantiles", "double", "huber_delta"}:  # IQN, with its own loss
         added |= {"munchausen": False}
+    if config.get("noise") == "gaussian":
+        added |= {"noise_hold": 1}
+    if config.get("learn_temperature") and config.get("target_entropy") is None:
+        added |= {"target_sigma": None}
     if config.get("optimizer") == "rmsprop":
         added |= {"rmsprop_decay": 0.95, "rmsprop_centered": True}
     return {**config, **{name: value for name, value in added.items() if name not in config}}

@@ -26,7 +26,8 @@ _OF_WEIGHTS = (
     *("hidden_sizes", "layer_norm", "critic_layer_norm", "activation", "encoder", "dueling"),
     *("shared_torso", "shared_encoder", "num_atoms", "v_min", "v_max"),
     *("encoder_width", "spectral_norm", "pool_size", "separate_streams", "hl_gauss"),
-    *("normalize_observations", "normalize_rewards"),
+    *("critic_hidden_sizes", "bottleneck", "residual", "residual_expansion", "categorical"),
+    *("smooth_log_std", "normalize_observations", "normalize_rewards"),
 )
 
 

@@ -65,7 +65,7 @@ class Settings(RunSettings, total=False):
     hidden_sizes: Sequence[float]
     layer_norm: bool
     activation: Literal["relu", "tanh", "gelu"]
-    encoder: Literal["nature", "impala", "small", "hadamax", "motion"]
+    encoder: Literal["nature", "impala", "small", "hadamax", "motion", "drq"]
     encoder_width: float
     spectral_norm: bool
     pool_size: float | None
@@ -86,6 +86,7 @@ class Settings(RunSettings, total=False):
     learning_starts: float
     n_step: float | Schedule
     steps_per_update: float
+    random_shift: float
     exploration: Literal["epsilon-greedy", "softmax"]
     epsilon_start: float | Schedule
     epsilon_end: float | Schedule
@@ -130,6 +131,12 @@ class Settings(RunSettings, total=False):
     critic_network: Any
     critic_network_options: dict[str, Any]
     shared_encoder: bool
+    bottleneck: float | None
+    residual: bool
+    residual_expansion: float
+    unit_norm: bool
+    categorical: bool
+    noise_hold: float
     num_critics: float
     target_critics: float | None
     twin_critics: bool
@@ -139,8 +146,11 @@ class Settings(RunSettings, total=False):
     noise: Literal["gaussian", "ornstein-uhlenbeck"]
     noise_sigma: float | Schedule
     noise_theta: float
+    noise_clip: float
     learn_temperature: bool
     target_entropy: float | None
+    target_sigma: float | None
+    smooth_log_std: bool
     gae_lambda: float | Schedule
     time_horizon: float | None
     clip: float | Schedule | None
@@ -150,6 +160,7 @@ class Settings(RunSettings, total=False):
     value_weight: float | Schedule
     normalize_advantages: bool
     shared_torso: bool
+    initial_sigma: float
     recurrent: Literal["gru", "lstm"] | None
     memory_size: float
     sequence_length: float

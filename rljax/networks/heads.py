@@ -177,12 +177,14 @@ class GaussianHead(nn.Module):
         state_dependent: If false, the deviations are parameters, as in PPO.
         log_std_range: The bounds to which the log standard deviation is clipped.
         smooth: Squash it into those bounds with a tanh, in place of clipping it.
+        first_std: Where the deviations start, if they are parameters.
     """
 
     action_size: int
     state_dependent: bool = True
     log_std_range: Sequence[float] = (-20.0, 2.0)
     smooth: bool = False
+    first_std: float = 1.0
 
     @nn.compact
     def __call__(self, features: Array) -> tuple[Array, Array]:
@@ -195,7 +197,8 @@ class GaussianHead(nn.Module):
             mean, log_std = jnp.split(_output(features, 2 * self.action_size), 2, -1)
         else:
             mean = _output(features, self.action_size)
-            log_std = self.param("log_std", nn.initializers.zeros, mean.shape[-1:], jnp.float32)
+            start = nn.initializers.constant(math.log(self.first_std))
+            log_std = self.param("log_std", start, mean.shape[-1:], jnp.float32)
         low, high = self.log_std_range
         if self.smooth:
             return mean, jnp.broadcast_to(low + (high - low) * nn.sigmoid(2 * log_std), mean.shape)

@@ -4,6 +4,10 @@ default:
     twin_critics: false
     policy_delay: 1
     target_noise: 0
+  vector:
+    learning_rate: 1e-3
+  vector_accelerator:
+    learning_rate: 3e-4
 
 # Lillicrap et al. (2016), with its settings for low-dimensional observations, but without batch
 # normalisation. The paper has no random steps; here they fill the first batch.

@@ -2,6 +2,9 @@ default:
   like: td3
   all:
     critic_layer_norm: false
+    categorical: false
+    noise_hold: 1
+    n_step: 3
     huber_delta: null
     shared_encoder: false  # without pictures, it is plain DDPG with twin critics
     random_shift: 0

@@ -3,6 +3,13 @@ default:
   all:
     temperature: 0.01
     policy_delay: 2
+    noise_hold: 1
+  vector:
+    temperature: 0.02
+    target_sigma: 0.12
+    learning_starts: 5_000
+  vector_cpu:
+    policy_delay: 3
   short_vector:
     n_step: 1  # a longer sum leaves out the entropy of the steps within it
     policy_delay: 1

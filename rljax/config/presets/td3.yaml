@@ -26,6 +26,25 @@ default:
     huber_delta: null
     steps_per_update: 2
     noise_sigma: 0.3
+  vector:
+    total_steps: 1_000_000
+    categorical: true
+    learning_rate: 2e-3
+    n_step: 1
+    policy_delay: 3
+    learning_starts: 10_000
+    noise: gaussian
+    noise_hold: 16
+    noise_sigma: linear(0.5, 0.1, 100_000)
+  # FlashSAC's batch, rate and targets for many envs, at the same steps per update as on a CPU.
+  vector_accelerator:
+    total_steps: 3_000_000
+    num_envs: 64
+    hidden_sizes: [256, 256]
+    learning_rate: 3e-4
+    batch_size: 2_048
+    policy_delay: 2
+    tau: 0.01
   picture:
     encoder: small
     learning_rate: 3e-4

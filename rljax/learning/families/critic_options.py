@@ -1,5 +1,6 @@
 """The options of agents with continuous actions and critics that learn from replay."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import jax
@@ -76,6 +77,13 @@ class ActorCriticOptions(AtomOptions, ReplayOptions):
     @property
     def has_atoms(self) -> bool:
         return self.categorical and self.critic_network is None
+
+    def implied_by(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Atoms cannot span returns in unknown units, so those get plain critics unless asked."""
+        implied = super().implied_by(given)
+        if not (self.normalize_rewards or given.keys() & {"v_min", "v_max"}):
+            return implied | {"categorical": False}
+        return implied
 
     def held_size(self, task: Task) -> int:
         """What each env of `task` carries for `unit_noise`."""

@@ -73,6 +73,7 @@ class PolicyNetwork(nn.Module):
     torsos: tuple[nn.Module, ...]
     cores: tuple[GRU | LSTM, ...]
     actions: Actions
+    first_std: float = 1.0  # of continuous actions
 
     @property
     def memory_size(self) -> int:
@@ -100,7 +101,8 @@ class PolicyNetwork(nn.Module):
         value = ValueHead()(features[-1])
         if not isinstance(self.actions, ContinuousActions):
             return softmax_of(self.actions, QHead(self.actions.count)(features[0]), legal), value
-        return Gaussian(*GaussianHead(self.actions.size, state_dependent=False)(features[0])), value
+        head = GaussianHead(self.actions.size, state_dependent=False, first_std=self.first_std)
+        return Gaussian(*head(features[0])), value
 
     def features(self, observation: Any, memory: Any = None, first: Any = None) -> Array:
         """The policy's last hidden layer."""

@@ -3,7 +3,10 @@
 from typing import Annotated, Literal
 
 import flax.linen as nn
+from pydantic import Field
 
+from rljax.envs import ContinuousActions
+from rljax.errors import UsageError
 from rljax.learning.architecture import torso
 from rljax.learning.custom.custom_term import Term, by_name
 from rljax.learning.families.curiosity import Curiosity
@@ -48,6 +51,8 @@ class PolicyGradientOptions(RolloutOptions):
     """Divide rewards by the running root mean square of their discounted sum."""
     shared_torso: bool = False
     """Put the policy and the value on one torso."""
+    initial_sigma: Annotated[Positive, Field(le=7)] = 1.0
+    """First standard deviation of continuous actions, in halves of their range."""
     recurrent: Annotated[Literal["gru", "lstm"] | None, DEFINING] = None
     """gru or lstm: a core after the torso, which remembers within an episode."""
     memory_size: Annotated[SmallCount, needs("recurrent", "set")] = 64
@@ -63,12 +68,15 @@ class PolicyGradientOptions(RolloutOptions):
 
     def policy_network(self, task: Task) -> PolicyNetwork:
         """The policy and the value for `task`."""
+        if self.initial_sigma != 1 and not isinstance(task.spec.actions, ContinuousActions):
+            raise UsageError(f"initial_sigma has no effect on {task.spec.actions}.")
         trunks = range(1 if self.shared_torso else 2)
         core = GRU if self.recurrent == "gru" else LSTM
         return PolicyNetwork(
             tuple(torso(self, task.spec) for _ in trunks),
             tuple(core(self.memory_size) for _ in trunks if self.recurrent),
             task.spec.actions,
+            self.initial_sigma,
         )
 
     def make_terms(self, task: Task) -> dict[str, Term]:
