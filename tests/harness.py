@@ -28,7 +28,7 @@ SMALL = {
     "ddpg": _REPLAY,
     "td3": _REPLAY,
     "sac": _REPLAY,
-    "flashsac": _REPLAY | {"critic_hidden_sizes": None},
+    "flashsac": _REPLAY | {"critic_hidden_sizes": None, "residual_expansion": 2},
     "drqv2": _REPLAY,
     "ppo": _ROLLOUT,
     "ppo+continuous": _ROLLOUT | _EXTRAS,

@@ -37,6 +37,8 @@ WIDE_AND_NARROW = spaces.Box(np.float32([-100, 0]), np.float32([100, 0.01]))
     [
         ({"noise": "gaussian"}, 0.1, 0),
         ({"noise": "ornstein-uhlenbeck", "noise_theta": 0.4}, 0.1 / np.sqrt(1 - 0.6**2), 0.6),
+        # It is held for a second step one time in five, so one pair of steps in six is alike.
+        ({"noise": "gaussian", "noise_hold": 2}, 0.1, 1 / 6),
     ],
 )
 def test_noise_is_independent_and_in_proportion_to_each_range(noise, spread, memory):

@@ -149,6 +149,9 @@ def test_logged_returns_restart_after_a_truncation():
 def test_three_hidden_sizes_give_three_layers(agent):
     trainer = make_trainer(agent, control_env(agent), hidden_sizes=(21, 22, 23))
     shapes = Counter(p.shape[1:] for p in jax.tree.leaves(trainer.shapes.agent.params))
+    if agent == "flashsac":  # whose blocks are twice as wide inside, in each of three networks
+        assert shapes[21, 22] == shapes[22, 44] == shapes[46, 23] == 3
+        return
     torsos = {
         "dqn": 1,
         "c51": 1,
@@ -158,6 +161,7 @@ def test_three_hidden_sizes_give_three_layers(agent):
         "pqn+overlap": 1,
         "td3": 3,
         "sac": 3,
+        "drqv2": 3,
     }
     assert shapes[21, 22] == torsos.get(agent, 2)  # a noisy layer has two
     assert shapes[22, 23] == shapes[21, 22] * (2 if agent == "btr" else 1)  # which has two streams

@@ -14,6 +14,7 @@ from tests.probes import A, B, Endless, FourStarts, Parabola, TwoStarts
 
 _STEADY = {
     "sac": {"temperature": 1e-4, "learn_temperature": False},
+    "flashsac": {"temperature": 1e-4, "learn_temperature": False, "normalize_rewards": True},
     "td3": {"n_step": 3},
     "reinforce": {"total_steps": 30_000},
 }
@@ -29,12 +30,13 @@ _STEADY = {
         ("dqn", {"hl_gauss": True, "separate_streams": True}),
         ("pqn", {"hl_gauss": True, "total_steps": 24_000}),
         ("iqn", {"munchausen": True}),
+        ("td3", {"categorical": True, "residual": True, "unit_norm": True}),
         ("ppo", {"time_horizon": 3, "normalize_observations": False, "clip_value": True}),
     ],
     ids=str,
 )
 def test_values_tell_endings_from_time_limits_and_resets(agent, settings, request):
-    if agent in ("c51", "iqn", "rainbow", "btr", "td3", "sac"):
+    if agent in ("c51", "iqn", "rainbow", "btr", "td3", "sac", "flashsac", "drqv2"):
         request.getfixturevalue("optimised")
     table = agent == "tabular-q"
     converge = {"gamma": 0.9, "learning_rate": 0.5 if table else 0.01, "total_steps": 8_000}
@@ -93,7 +95,7 @@ def test_a_distribution_of_returns_is_learned(agent):
     assert run.metrics[-1]["spread"] == pytest.approx(5 - 1, abs=0.2)
 
 
-@pytest.mark.parametrize("agent", ["ddpg", "sac", "ppo+continuous"])
+@pytest.mark.parametrize("agent", ["ddpg", "sac", "drqv2", "ppo+continuous"])
 def test_the_action_offset_is_applied_once(agent):
     settings = {"learning_rate": 3e-3, "total_steps": 4_000, "hidden_sizes": (64, 64)}
     # PPO's mean is off by its clipped samples until its deviation has shrunk, which takes longer.

@@ -97,6 +97,16 @@ TD3 |= dict(noise="gaussian", noise_sigma=0.1, target_noise=0.2, target_noise_cl
 TD3 |= dict(twin_critics=True, policy_delay=2)
 SAC = TWINS | dict(hidden_sizes=[256, 256], batch_size=256, learning_rate=3e-4)
 SAC |= dict(learning_starts=10 * 1000, temperature=1, learn_temperature=True, target_entropy=None)
+# FlashSAC's flashSAC.yaml and run_mujoco.sh, and DrQ-v2's config.yaml.
+FLASH = dict(num_envs=1, steps_per_update=1, n_step=1, buffer_size=1e6, learning_starts=1e4)
+FLASH |= dict(hidden_sizes=[128] * 2, critic_hidden_sizes=[256] * 2, residual_expansion=4, tau=0.01)
+FLASH |= dict(batch_size=512, num_atoms=101, policy_delay=2, noise_hold=16, target_sigma=0.15)
+FLASH |= dict(learning_rate="cosine(0.0003, 0.00015)", unit_norm=True, total_steps=1e6)
+DRQ = dict(num_envs=1, steps_per_update=2, buffer_size=1e6, learning_starts=4_000 / 2, tau=0.01)
+DRQ |= dict(action_repeat=2, frame_stack=3, hidden_sizes=[1024] * 2, noise_clip=0.3)
+DRQ |= dict(learning_rate=1e-4, n_step=3, batch_size=256, total_steps=3.1e6 / 2)
+DRQ |= dict(noise_sigma="linear(1, 0.1, 500000)")
+EASY = dict(total_steps=1.1e6 / 2, noise_sigma="linear(1, 0.1, 100000)")
 TD3_RANDOM_STEPS = dict(HalfCheetah=1e4, Ant=1e4, Hopper=1e3, Walker2d=1e3)
 SAC_BUDGETS = dict(Hopper=1e6, HalfCheetah=3e6, Walker2d=3e6, Ant=3e6, Humanoid=1e7)
 VERSIONS = 3, 4, 5
@@ -115,6 +125,9 @@ PAPERS = {
     ("a2c", "Pong-v5"): A2C | SHARED,
     ("a2c", "Hopper-v4"): A2C | MLP,
     ("ddpg", "Hopper-v4"): DDPG,
+    ("flashsac", "Hopper-v4"): FLASH,
+    ("drqv2", "CheetahRun-v1"): DRQ,
+    ("drqv2", "WalkerWalk-v1"): DRQ | EASY | dict(n_step=1, batch_size=512),
     **{
         ("td3", f"{task}-v{version}"): TD3 | dict(learning_starts=steps)
         for task, steps in TD3_RANDOM_STEPS.items()

@@ -12,8 +12,9 @@ from rljax.config.config_file import read_config
 from rljax.config.resolving import Config
 from rljax.run import program
 from rljax.run.program import Program
+from tests.harness import CONTINUOUS
 
-ON_ATARI = [name for name in AGENTS if name not in ("tabular-q", "ddpg", "td3", "sac")]
+ON_ATARI = [name for name in AGENTS if name not in ("tabular-q", *CONTINUOUS)]
 
 
 def on_a(device, monkeypatch):
@@ -34,15 +35,24 @@ def test_a_preset_suits_the_device_unless_the_user_names_one(monkeypatch):
     assert resolved("CartPole-v1")[0] is resolved(preset="paper")[0] is None
 
 
+@pytest.mark.parametrize("device", ["cpu", "accelerator"])
+@pytest.mark.parametrize("agent", [*CONTINUOUS[:-1], "ppo", "a2c", "reinforce"])
+def test_control_has_a_preset_for_each_device(agent, device):
+    config, factory = Config.with_factory(agent, {"env": "Hopper-v4", "sized_for": device})
+    assert config.run.sized_for == device
+    assert config.agent.build(config.task(factory.spec)).sampler.cadence.rate > 0
+
+
 def test_a_run_says_what_its_preset_was_sized_for(capsys):
     settings = {"total_steps": 16, "eval_episodes": 0, "diagnostics": False, "sized_for": "cpu"}
     assert rljax.train("dqn", "Pong-v5", **settings).config["sized_for"] == "cpu"
     assert "default preset, sized for cpu;" in capsys.readouterr().out
 
 
-def test_a_sweep_keeps_the_device_of_its_first_plan(tmp_path, monkeypatch):
+@pytest.mark.parametrize("envs", [["Pong-v5", "Qbert-v5"], ["Hopper-v4", "Ant-v4"]])
+def test_a_sweep_keeps_the_device_of_its_first_plan(envs, tmp_path, monkeypatch):
     def devices(out, **options):
-        sweep = {"agent": "dqn", "sweep": {"grid": {"env": ["Pong-v5", "Qbert-v5"]}}}
+        sweep = {"agent": "ppo", "sweep": {"grid": {"env": envs}}}
         study = rljax.sweep(sweep, out=tmp_path / out, dry_run=True, **options)
         return [read_config(path / "config.yaml")["sized_for"] for path in study.trials]
 

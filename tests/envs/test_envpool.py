@@ -1,5 +1,6 @@
 """envpool cannot host the probe envs, so the loop is compared with the same pool in Python."""
 
+import re
 import sys
 from types import SimpleNamespace
 
@@ -14,7 +15,7 @@ from rljax.config.resolving import Config
 from rljax.envs import EnvFactory, EnvOptions
 from rljax.loop.env_seeds import TRAINING, env_seeds
 from tests.backends import Glance, drive
-from tests.harness import envpool_backends, run_loop
+from tests.harness import assert_trees_equal, envpool_backends, run_loop
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*precision lowered")
 
@@ -45,7 +46,7 @@ def replay_on_host(trainer, **options):
         ("envpool", "dqn", "CartPole-v1", 32),
         ("envpool-callback", "dqn", "CartPole-v1", 32),
         ("envpool", "ddpg", "Pendulum-v1", 1),
-        ("envpool", "ddpg", "HalfCheetah-v4", 2),  # whose float64 goes through callbacks
+        ("envpool", "ddpg", "HalfCheetah-v4", 2),  # whose numbers have 64 bits
     ],
 )
 def test_the_loop_sees_what_host_stepping_sees(backend, agent, env, num_envs):
@@ -59,6 +60,21 @@ def test_the_loop_sees_what_host_stepping_sees(backend, agent, env, num_envs):
     assert_array_equal(rows.terminated, terminated)
     assert_array_equal(rows.age, info["elapsed_step"])
     assert (rows.age[1:] == 0).any()
+
+
+@pytest.mark.parametrize("env", ["Humanoid-v5", "WalkerWalk-v1"])
+def test_mujoco_steps_inside_the_program_as_it_does_on_the_host(env):
+    def rows_and_program(backend):
+        settings = {"max_episode_steps": 9, "total_steps": 80, "steps_per_update": 8}
+        trainer, _ = run_loop("td3", env, backend=backend, **settings)
+        assert trainer.rounds
+        assert not any(x.dtype == np.float64 for x in jax.tree.leaves(trainer.state))
+        return jax.device_get(trainer.state.ring.rows), trainer.compiled.as_text()
+
+    (inside, program), (on_host, _) = map(rows_and_program, ["envpool", "envpool-callback"])
+    assert_trees_equal(inside, on_host)
+    assert "python" not in " ".join(re.findall(r'custom_call_target="(.*?)"', program))
+    assert not jax.config.jax_enable_x64
 
 
 @envpool_backends
@@ -141,7 +157,7 @@ def test_callbacks_are_chosen_where_the_xla_calls_cannot_run(monkeypatch):
         return EnvFactory(EnvOptions(env=env)).backend.name
 
     assert backend("CartPole-v1") == ("envpool" if sys.platform == "linux" else "envpool-callback")
-    assert backend("HalfCheetah-v4") == "envpool-callback"  # it is float64
+    assert backend("HalfCheetah-v4") == backend("WalkerWalk-v1") == backend("CartPole-v1")
     with monkeypatch.context() as patch:
         patch.setattr(sys, "platform", "darwin")
         assert backend("CartPole-v1") == "envpool-callback"

@@ -75,6 +75,8 @@ def arguments(name, batch, *optional, seed=0, time=5, actions=4, atoms=7):
         if key.startswith("dist_q") or key.endswith("quantiles"):
             return normal(atoms, actions)
         if "logits" in key:
+            if name == "categorical_critic":
+                return normal(2, atoms)
             if name == "hl_gauss_loss":
                 return normal(atoms)
             return normal(actions, atoms) if has_atoms else normal(actions)

@@ -194,6 +194,13 @@ def ensemble_critic(q, next_q, **step):
     return sum(ddpg_critic(one, next_q=min(next_q), **step) for one in q)
 
 
+@learns("logits")
+def categorical_critic(logits, atoms, reward, next_logits, terminated, gamma, next_bonus):
+    lowest = next_logits[[categorical_mean(atoms, next_logits).argmin()]]
+    reward += 0 if terminated else gamma * next_bonus
+    return sum(c51(x[None], atoms, 0, reward, lowest, terminated, gamma, lowest) for x in logits)
+
+
 @learns("q1", "q2")
 def td3_critic(q1, q2, next_q1, next_q2, **step):
     return sum(ddpg_critic(q, next_q=min(next_q1, next_q2), **step) for q in (q1, q2))

@@ -79,7 +79,7 @@ def test_the_projection_on_even_atoms_matches_rlax(atoms):
 )
 def test_value_and_gradients_match_plain_numpy(name):
     double = "next_online_q", "next_online_logits", "next_online_quantiles"
-    given = cases.arguments(name, (6,), "gamma", "temperature", "old_value", *double)
+    given = cases.arguments(name, (6,), "gamma", "temperature", "old_value", "next_bonus", *double)
     axis, random = int(name in cases.OVER_TIME), np.random.default_rng(1)
 
     def expected(arrays):

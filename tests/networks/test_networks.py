@@ -35,6 +35,7 @@ CONVOLUTIONS = [
     (Convolution(5, 8, 4, planar=True), nn.Conv(5, (8, 8), 4, "VALID"), (2, 21, 18, 3)),
     (Convolution(5, 4, 2), nn.Conv(5, (4, 4), 2, "VALID"), (2, 9, 12, 3)),
     (Convolution(5, 3, 1), nn.Conv(5, (3, 3), 1, "VALID"), (2, 6, 5, 3)),
+    (Convolution(5, 3, 2), nn.Conv(5, (3, 3), 2, "VALID"), (2, 8, 7, 3)),
     (Convolution(5, 4, 1, same=True), nn.Conv(5, (4, 4), 1, "SAME"), (2, 6, 5, 3)),
 ]
 

@@ -22,6 +22,7 @@ STORED = Path(__file__).with_name("stored")
 SWEEP = STORED / "format-1-sweep.yaml"
 EXPECTED = json.loads((STORED / "format-1-sweep.json").read_text())  # as that release gave them
 BOARDS = np.linspace(0, 1, 2 * 17 * 17).reshape(2, 17, 17, 1)
+LATER = {"btr", "flashsac", "drqv2"}  # which that release did not have
 
 
 @pytest.fixture
@@ -43,7 +44,7 @@ def agents(tmp_path_factory):
     return folder, json.loads((folder / "values.json").read_text())
 
 
-@pytest.mark.parametrize("agent", [*(x for x in AGENTS if x != "btr"), "ppo+continuous"])
+@pytest.mark.parametrize("agent", [*sorted(AGENTS.keys() - LATER), "ppo+continuous"])
 def test_every_agent_opens_and_resumes_to_the_values_of_that_release(agent, agents):
     path, expected, states = agents[0] / agent, agents[1][agent], np.arange(4)
     assert_allclose(rljax.load(path).policy().value(states), expected["stored"], 1e-4, 1e-6)

@@ -7,6 +7,7 @@ default:
       num_minibatches: 1
     gae_lambda: 0.95
     normalize_advantages: true
+    overlap: false  # one update cannot be spread
   other:
     rollout_steps: 8
     learning_rate: 3e-3

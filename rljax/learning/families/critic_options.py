@@ -79,9 +79,10 @@ class ActorCriticOptions(AtomOptions, ReplayOptions):
         return self.categorical and self.critic_network is None
 
     def implied_by(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Atoms cannot span returns in unknown units, so those get plain critics unless asked."""
-        implied = super().implied_by(given)
-        if not (self.normalize_rewards or given.keys() & {"v_min", "v_max"}):
+        """Plain critics, where no atoms are known to span the returns or the loss is all new."""
+        implied, loss = super().implied_by(given), self.custom_loss()
+        has_range = self.normalize_rewards or given.keys() & {"v_min", "v_max"}
+        if not has_range or (loss and "standard" not in loss.wanted):
             return implied | {"categorical": False}
         return implied
 
