@@ -6,7 +6,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from rljax.exploration import epsilon_greedy, epsilon_z_greedy, greedy, ornstein_uhlenbeck, softmax
+from rljax.exploration import (
+    epsilon_greedy,
+    epsilon_z_greedy,
+    greedy,
+    held_gaussian,
+    ornstein_uhlenbeck,
+    softmax,
+)
 
 KEY = jax.random.key(0)
 
@@ -77,12 +84,12 @@ def test_a_held_action_is_dropped_once_it_is_illegal():
 
 def test_held_noise_is_standard_normal_and_lasts_k_steps_in_proportion_to_one_over_k_squared():
     def step(held, key):
-        return exploration.held_gaussian(key, held, jnp.zeros(50, bool), 3)[::-1]
+        return held_gaussian(key, held, jnp.zeros(50, bool), 3)[::-1]
 
     keys = jax.random.split(jax.random.key(0), 1_000)
     held, noise = jax.lax.scan(step, jnp.zeros((50, 3)), keys)
     assert_allclose([noise.mean(), noise.std()], [0, 1], atol=0.02)
     lengths = np.concatenate([np.diff(np.flatnonzero(np.diff(x))) for x in noise[..., 0].T])
     assert_allclose(np.bincount(lengths)[1:] / len(lengths), np.array([36, 9, 4]) / 49, atol=0.01)
-    afresh, _ = exploration.held_gaussian(keys[0], held.at[:, -1].set(2), jnp.ones(50, bool), 3)
+    afresh, _ = held_gaussian(keys[0], held.at[:, -1].set(2), jnp.ones(50, bool), 3)
     assert (afresh != noise[-1]).all()

@@ -127,7 +127,8 @@ CASES = {
     "ensemble_critic": ((), {"q": [0.0, 1.0, 5.0], "next_q": [6.0, 4.0]} | DONE, 9 + 4 + 4),
     # The lower target is surely 0, and with its bonus 1 + 1 / 2 lies between the last two atoms.
     "categorical_critic": (
-        (), {"logits": LOGITS, "atoms": ATOMS, "next_logits": NEXT_LOGITS, "next_bonus": 1.0} | DONE,
+        (),
+        {"logits": LOGITS, "atoms": ATOMS, "next_logits": NEXT_LOGITS, "next_bonus": 1.0} | DONE,
         log(3) + log(8) / 2,
     ),
     "td3_critic": ((), TWINS | DONE, 9 + 4),
