@@ -1,7 +1,7 @@
 """Evaluation returns of the default presets, against their targets and published figures.
 
-    python -m benchmarks.learning.returns [--table targets|box2d|pictures|minatar|families|quick]
-        [--agents NAME ...] [--envs ID ...] [--seed 0] [--seeds N] [--other-units]
+    python -m benchmarks.learning.returns [--table TABLE] [--agents NAME ...] [--envs ID ...]
+        [--seed 0] [--seeds N] [--other-units]
 
 The exit status is 1 if a median misses its target.
 """
@@ -65,8 +65,8 @@ TABLES = {
     "box2d": [
         *(Row(x, "LunarLander-v3", 200, seeds=3) for x in ("c51", "qrdqn", "iqn", "rainbow")),
         Row("sac", "LunarLanderContinuous-v3", None, "260 Z", 1, 200_000, greedy=True),
-        Row("td3", "BipedalWalker-v3", 280, seeds=1),
-        Row("sac", "BipedalWalker-v3", 280, seeds=1, greedy=True),
+        Row("td3", "BipedalWalker-v3", 280, seeds=1, steps=400_000),
+        Row("sac", "BipedalWalker-v3", 280, seeds=1, steps=400_000, greedy=True),
     ],
     "pictures": [
         Row("ppo", "StarpilotEasy-v0", seeds=1, steps=300_000, options=_PLAIN_LEVELS),
@@ -88,9 +88,13 @@ TABLES = {
         Row("ppo", "BipedalWalker-v3", seeds=1),
         Row("td3", "Reacher-v4", seeds=1, steps=50_000),
         Row("sac", "InvertedPendulum-v4", seeds=1, steps=30_000, greedy=True),
-        Row("td3", "HalfCheetah-v4", seeds=1),
-        Row("ppo", "Walker2d-v4", published="2,288 C", seeds=1),
+    ],
+    "mujoco": [
+        Row("td3", "HalfCheetah-v4", published="9,583 C", seeds=1),
+        Row("ddpg", "HalfCheetah-v4", published="10,374 C", seeds=1),
+        Row("flashsac", "HalfCheetah-v4", seeds=1, greedy=True),
         Row("ppo", "HalfCheetah-v4", published="1,443 C", seeds=1),
+        Row("ppo", "Walker2d-v4", published="2,288 C", seeds=1),
     ],
 }
 # Under ten minutes, for after a change of precision or scheduling: each kind of update, once.

@@ -2,7 +2,7 @@
 
     .venv-peers/bin/python benchmarks/speed/zoo_mujoco.py SAC|TQC|CrossQ ENV SECONDS
 
-Every 30 s it prints the seconds, the steps and the mean of 5 greedy episodes. Evaluation is not
+Every 10 s it prints the seconds, the steps and the mean of 5 greedy episodes. Evaluation is not
 counted in its time.
 """
 
@@ -30,7 +30,7 @@ def main(agent: str, env: str, most_seconds: str) -> None:
     judges = make_vec_env(env, 5, seed=10_000)
 
     class Evaluate(BaseCallback):
-        started, due = time.perf_counter(), 30
+        started, due = time.perf_counter(), 10
 
         def _on_step(self) -> bool:
             now = time.perf_counter()
@@ -38,7 +38,7 @@ def main(agent: str, env: str, most_seconds: str) -> None:
                 return True
             score, _ = evaluate_policy(self.model, judges, 5)
             print(round(seconds), self.num_timesteps, round(score), flush=True)
-            self.started, self.due = self.started + time.perf_counter() - now, self.due + 30
+            self.started, self.due = self.started + time.perf_counter() - now, self.due + 10
             return seconds < float(most_seconds)
 
     model = getattr(sbx, agent)("MlpPolicy", make_vec_env(env, 1, seed=0), seed=0, **ZOO[agent])

@@ -188,3 +188,22 @@ sweep: {grid: {clip: [none, 1], env_options.wind: [yes, no], actions: [[NONE]]}}
     assert parse_yaml(text, "it") == values == parse_yaml(to_yaml(values), "it")
     assert parse_yaml("no", "a flag", "env_options.is_slippery") is False
     assert DQN(loss=lambda standard, penalty="l2": standard, penalty=None).penalty == "none"
+
+
+@pytest.mark.parametrize(
+    ("given", "categorical"),
+    [
+        ({}, True),
+        ({"loss": lambda standard: standard}, True),
+        ({"v_min": 0, "v_max": 900}, True),
+        ({"loss": lambda batch, online: {"critic": batch.reward}}, False),
+        ({"huber_delta": 1}, False),
+        ({"normalize_rewards": False}, False),
+        ({"temperature": 0.2, "learn_temperature": False}, False),
+    ],
+)
+def test_a_preset_gives_up_its_categorical_critics_for_settings_that_need_plain_ones(
+    given, categorical
+):
+    config, _ = Config.with_factory("sac", {"env": "HalfCheetah-v4"} | given)
+    assert config.agent.categorical == categorical

@@ -79,10 +79,11 @@ class ActorCriticOptions(AtomOptions, ReplayOptions):
         return self.categorical and self.critic_network is None
 
     def implied_by(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Plain critics, where no atoms are known to span the returns or the loss is all new."""
+        """Plain critics, where no atoms are known to span the returns or the loss needs them."""
         implied, loss = super().implied_by(given), self.custom_loss()
         has_range = self.normalize_rewards or given.keys() & {"v_min", "v_max"}
-        if not has_range or (loss and "standard" not in loss.wanted):
+        needs_values = given.get("huber_delta") or (loss and "standard" not in loss.wanted)
+        if needs_values or not has_range:
             return implied | {"categorical": False}
         return implied
 
