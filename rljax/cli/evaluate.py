@@ -38,7 +38,7 @@ def command(arguments: Sequence[str]) -> int:
     evaluation, seeds = run.evaluate(**given), run.summary["seeds"]
     if as_json:
         totals = {name: getattr(evaluation, name) for name in ("mean", "std", "min", "max")}
-        arrays = {name: array.tolist() for name, array in vars(evaluation).items()}
+        arrays = {name: x.tolist() for name, x in vars(evaluation).items() if x is not None}
         print(json.dumps(totals | {"seeds": seeds} | arrays))
         return 0
     Console().print(evaluation_table(seeds, evaluation.per_seed()))

@@ -16,6 +16,9 @@ def command(arguments: Sequence[str]) -> int:
     parser.add_argument(
         "--formats", nargs="+", choices=FORMATS, help="Also write the figures or tables as files."
     )
+    parser.add_argument(
+        "--metrics", nargs="+", metavar="NAME", help="Also draw these logged metrics."
+    )
     parser.add_argument("--same-code", action="store_true", help=SAME_CODE)
     report(**parser.given(arguments))
     return 0

@@ -116,6 +116,11 @@ def upgraded_state(arrays: Mapping[str, Any], fresh: Mapping[str, Any]) -> dict[
     return {name: x for name, x in fresh.items() if name.startswith(_NEW_STATE)} | kept
 
 
+def upgraded_envs(arrays: Mapping[str, Any], fresh: Mapping[str, Any]) -> dict[str, Any]:
+    """The state of JAX envs, in which it kept no success."""
+    return {"token.success": fresh["token.success"], **arrays}
+
+
 def _as_it_was_used(name: str, array: Any) -> Any:
     """It added 1e-8 to an observation's variance whenever it divided by that."""
     return array + 1e-8 if re.fullmatch(r"moments[./]\d+[./]variance", name) else array

@@ -14,6 +14,7 @@ from rljax.envs.interface import Simulators
 from rljax.envs.keys import advance_key, first_keys
 from rljax.envs.preprocessing import Preprocessing
 from rljax.envs.spec import Field
+from rljax.envs.success import UNTOLD
 from rljax.errors import EnvError
 from rljax.replay import unmasked
 
@@ -53,11 +54,13 @@ class Score(NamedTuple):
         observation: The observation before preprocessing, `[env, ...]`.
         reward: The reward, neither scaled nor clipped, `[env]`.
         over: Whether the env's own episode ended, which a lost life alone does not do, `[env]`.
+        success: Where it did, what its info said, `[env]`: 1 for success, -1 for failure, or 0.
     """
 
     observation: ArrayTree
     reward: Array
     over: Array
+    success: Array
 
 
 class Handle(NamedTuple):
@@ -138,7 +141,7 @@ class Envs:
         return (
             Handle(token, terminated | truncated | idle, fault, noise),
             timestep,
-            Score(outcome.observation, raw, over),
+            Score(outcome.observation, raw, over, jnp.where(over, outcome.success, UNTOLD)),
         )
 
     def send(self, handle: Handle, action: Array) -> Handle:

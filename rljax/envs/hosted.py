@@ -11,6 +11,7 @@ from rljax.envs.action_spaces import ContinuousActions
 from rljax.envs.infos import Infos
 from rljax.envs.interface import Outcome, Simulators
 from rljax.envs.spec import EnvSpec
+from rljax.envs.success import UNTOLD
 
 
 class Host(ABC):
@@ -42,9 +43,8 @@ def blank(spec: EnvSpec, size: int) -> Outcome:
         mask = np.ones((size, spec.actions.total), bool)
     terminated, truncated, over = np.zeros((3, size), bool)
     idle, lives = np.ones(size, bool), np.zeros(size, np.int32)
-    return Outcome(
-        frames, np.zeros(size, np.float32), terminated, truncated, over, mask, idle, lives
-    )
+    reward, success = np.zeros(size, np.float32), np.full(size, UNTOLD)
+    return Outcome(frames, reward, terminated, truncated, over, mask, idle, lives, success)
 
 
 class Hosted(Simulators):

@@ -13,6 +13,7 @@ from rljax.envs.callbacks import Callbacks
 from rljax.envs.env_options import BackendName
 from rljax.envs.infos import InfoLog
 from rljax.envs.spec import EnvSpec
+from rljax.envs.success import UNTOLD
 
 MAX_ENVS = 65_536
 NO_LIMIT = 2**31 - 1
@@ -29,6 +30,7 @@ class Outcome(NamedTuple):
     mask: Any = None  # from the info, `[env, actions]`
     idle: Any = False  # whether the row belongs to no episode
     lives: Any = 0  # in Atari
+    success: Any = UNTOLD  # from the info, which counts only where the episode is over
 
 
 class Use(NamedTuple):

@@ -14,6 +14,7 @@ from jax.stages import Compiled
 from numpy.typing import ArrayLike
 
 from rljax.envs import EnvFactory
+from rljax.envs.success import SUCCEEDED, UNTOLD
 from rljax.errors import UsageError
 from rljax.loop import Actor, EvaluationLoop, compile_program
 from rljax.loop.env_seeds import EVALUATION, SAMPLING, env_seeds
@@ -31,12 +32,14 @@ class Evaluation:
         discounted_returns: The same rewards, discounted by the agent's gamma.
         lengths: The agent's steps in the episode.
         capped: Whether the episode reached the step cap.
+        successes: Whether the episode succeeded, or None if the env's info never said.
     """
 
     returns: np.ndarray
     discounted_returns: np.ndarray
     lengths: np.ndarray
     capped: np.ndarray
+    successes: np.ndarray | None = None
 
     @property
     def mean(self) -> float:
@@ -58,6 +61,11 @@ class Evaluation:
         """The highest return."""
         return float(self.returns.max())
 
+    @property
+    def success_rate(self) -> float | None:
+        """The share of episodes that succeeded, or None if the env's info never said."""
+        return None if self.successes is None else float(self.successes.mean())
+
     def per_seed(self) -> list[dict[str, float]]:
         """Each seed's statistics, under the names that a run's files use."""
         columns = {
@@ -69,6 +77,8 @@ class Evaluation:
             "eval_length": self.lengths.mean(1),
             "eval_capped": self.capped.sum(1),
         }
+        if self.successes is not None:
+            columns["eval_success_rate"] = self.successes.mean(1)
         return [{k: v[i].item() for k, v in columns.items()} for i in range(len(self.returns))]
 
 
@@ -147,8 +157,9 @@ class Evaluator:
                 state, done = self._programs[loop.actor](state, weights, np.int32(length))
                 finished = bool(done)
             envs.raise_error(state.handle)
-        (returns, lengths), discounted = jax.tree.map(np.array, state.results)
-        return Evaluation(returns, discounted, lengths, lengths >= self._max_steps)
+        (returns, lengths, told), discounted = jax.tree.map(np.array, state.results)
+        successes = told == SUCCEEDED if (told != UNTOLD).any() else None
+        return Evaluation(returns, discounted, lengths, lengths >= self._max_steps, successes)
 
     def close(self) -> None:
         self._stack.close()

@@ -6,6 +6,7 @@ import jax
 
 from rljax.envs import EnvSpec
 from rljax.envs.spec import fields
+from rljax.fonts import families_for
 from rljax.policy.video import Moment, as_picture
 
 _MOST_PANELS = 8
@@ -28,7 +29,7 @@ def draw_moment(path: Path, spec: EnvSpec, moment: Moment) -> None:
     for axes, (title, x) in zip(
         figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
     ):
-        axes.set_title(title, fontsize=9, parse_math=False)
+        axes.set_title(title, fontsize=9, parse_math=False, family=families_for(title))
         if x.ndim == 1:
             axes.stairs(x, [index - 0.5 for index in range(len(x) + 1)], fill=True)
             axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)

@@ -142,6 +142,10 @@ class Analysis:
         profile = partial(statistics.profile, thresholds=thresholds)
         return thresholds, {name: estimate(profile, x) for name, x in self.normalized.items()}
 
+    def has_curve(self, metric: str) -> bool:
+        """Whether any finished seed logged it twice or more."""
+        return any(len(x.curves[metric]) > 1 for group in self.groups for x in group.finished)
+
     def swept(self) -> list[str]:
         """The settings with two or more numbers on some env."""
         values = defaultdict(set)
@@ -152,9 +156,11 @@ class Analysis:
         return list(dict.fromkeys(name for (name, *_), own in values.items() if len(own) > 1))
 
 
-def curve(group: SeedGroup, column: int) -> tuple[np.ndarray, Estimate] | None:
-    """The finished seeds' mean against steps (0) or seconds (1), where all have a return."""
-    curves = [seed.curve for seed in group.finished if len(seed.curve)]
+def curve(
+    group: SeedGroup, column: int, metric: str = "recent_return"
+) -> tuple[np.ndarray, Estimate] | None:
+    """The finished seeds' mean against steps (0) or seconds (1), where all have a value."""
+    curves = [seed.curves[metric] for seed in group.finished if len(seed.curves[metric])]
     if not curves:
         return None
     start, end = max(x[0, column] for x in curves), min(x[-1, column] for x in curves)

@@ -15,12 +15,13 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from rljax.config.names import shown
+from rljax.fonts import families_for
 from rljax.reports import statistics
 from rljax.reports.analysis import Analysis, curve
 from rljax.reports.seed_groups import SeedGroup
 from rljax.reports.statistics import INTERVAL, Estimate
 
-STYLE: Any = {
+_STYLE: dict[str, Any] = {
     "text.parse_math": False,  # or a name with two dollar signs would be a formula
     "font.size": 9,
     "axes.titlesize": 9,
@@ -33,6 +34,11 @@ STYLE: Any = {
     "pdf.fonttype": 42,
 }
 _PUBLISHED = {"color": "grey", "linestyle": ":", "markersize": 4}
+_RETURNS = {"curves": "recent_return", "evaluation": "eval_return"}  # by the names of their files
+_WORDS = {  # title, axis and caption
+    "recent_return": ("Learning curves", "training return", "their last 20 training episodes"),
+    "eval_return": ("Evaluation", "evaluation return", "their evaluation episodes"),
+}
 _MOST_SWEPT = 8  # settings that get a figure
 _PANEL = 2.9, 2.2  # inches
 
@@ -43,17 +49,27 @@ class Drawn(NamedTuple):
     figure: Figure
 
 
-def figures(analysis: Analysis) -> Iterator[tuple[str, Drawn]]:
-    """By the names of their files. Draw and save them within `STYLE`."""
+def style(analysis: Analysis, metrics: Sequence[str]) -> Any:
+    """Matplotlib's settings, with fonts for the user's names."""
+    names = [f"{x.method} {x.env} {x.settings}" for x in analysis.groups]
+    return _STYLE | {"font.family": families_for(" ".join([*names, *metrics]))}
+
+
+def figures(analysis: Analysis, metrics: Sequence[str]) -> Iterator[tuple[str, Drawn]]:
+    """By the names of their files. Draw and save them within `style`."""
     styles = _styles(analysis.methods)
     if analysis.normalized:
         yield "aggregates", _aggregates(analysis, styles)
         yield "profiles", _profiles(analysis, styles)
     if analysis.improvements:
         yield "improvement", _improvement(analysis, styles)
-    if analysis.ranked:
-        for column, unit in enumerate(("env steps", "seconds")):
-            yield f"curves-{unit.split()[-1]}", _curves(analysis, styles, column, unit)
+    for name, metric in _RETURNS.items():
+        if analysis.has_curve(metric) or (analysis.ranked and name == "curves"):
+            for column, unit in enumerate(("steps", "seconds")):
+                yield f"{name}-{unit}", _curves(analysis, styles, column, metric)
+    rates = [x for x in ("success_rate", "eval_success_rate") if analysis.has_curve(x)]
+    for number, metric in enumerate(dict.fromkeys([*metrics, *rates]), 1):
+        yield f"metric-{number}", _curves(analysis, styles, 0, metric)
     for number, name in enumerate(analysis.swept()[:_MOST_SWEPT], 1):
         yield f"setting-{number}", _against(analysis, name)
 
@@ -113,10 +129,10 @@ def _improvement(analysis: Analysis, styles: dict) -> Drawn:
     return Drawn("Probability of improvement", "", figure)
 
 
-def _band(axes: Axes, places: np.ndarray, estimate: Estimate, style: Mapping[str, Any]) -> None:
-    axes.plot(places, estimate.value, linewidth=1.3, marker="o" * (len(places) == 1), **style)
+def _band(axes: Axes, places: np.ndarray, estimate: Estimate, line: Mapping[str, Any]) -> None:
+    axes.plot(places, estimate.value, linewidth=1.3, marker="o" * (len(places) == 1), **line)
     axes.fill_between(
-        places, estimate.low, estimate.high, color=style["color"], alpha=0.2, linewidth=0
+        places, estimate.low, estimate.high, color=line["color"], alpha=0.2, linewidth=0
     )
 
 
@@ -129,28 +145,28 @@ def _profiles(analysis: Analysis, styles: dict) -> Drawn:
     return Drawn("Performance profiles", f"Scores are {analysis.scale}.", figure)
 
 
-def _curves(analysis: Analysis, styles: dict, column: int, unit: str) -> Drawn:
-    published = {env: {} if column else analysis.published_curves(env) for env in analysis.by_env}
+def _curves(analysis: Analysis, styles: dict, column: int, metric: str) -> Drawn:
+    title, axis, meaning = _WORDS.get(metric, (metric, metric, f"the logged {metric}"))
+    unit, has_marks = ("env steps", "seconds")[column], metric in _WORDS and not column
+    published = {x: analysis.published_curves(x) if has_marks else {} for x in analysis.by_env}
     labels = dict.fromkeys(label for curves in published.values() for label in curves)
     marks = {
         x: _PUBLISHED | {"marker": mark} for x, mark in zip(labels, cycle("os^Dv"), strict=False)
     }
-    figure, panels = _panels(
-        list(analysis.by_env), styles | marks, unit, "training return", "bands"
-    )
+    figure, panels = _panels(list(analysis.by_env), styles | marks, unit, axis, "bands")
     for axes, (env, groups) in zip(panels, analysis.by_env.items(), strict=True):
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         for method, group in groups.items():
-            if found := curve(group, column):
+            if found := curve(group, column, metric):
                 _band(axes, *found, styles[method])
         for label, points in published[env].items():
             axes.plot(*points, **marks[label])
-    caption = "The mean over finished seeds of their last 20 training episodes."
+    caption = f"The mean over finished seeds of {meaning}."
     if labels:
         caption += " Grey marks are published scores under the same rules."
     if column:
         caption += " Time includes compiling, and is shared by the seeds and trials of one program."
-    return Drawn(f"Learning curves against {unit}", caption, figure)
+    return Drawn(f"{title} against {unit}", caption, figure)
 
 
 def _against(analysis: Analysis, name: str) -> Drawn:
@@ -209,7 +225,7 @@ def _panels(titles: Sequence[str], styles: dict, x: str, y: str, marks: str) -> 
     ]
     for axis in (axis for axes in panels for axis in (axes.xaxis, axes.yaxis)):
         axis.set_major_locator(MaxNLocator(4))
-    handles = [Line2D([], [], **style) for style in styles.values()]
+    handles = [Line2D([], [], **own) for own in styles.values()]
     # The space keeps a leading underscore from hiding its entry.
     figure.legend(
         handles, [f" {name}" for name in styles], loc="upper center", ncols=across, frameon=False

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from rljax.config.names import shown
 from rljax.reports.seed_groups import SeedGroup
@@ -29,6 +30,15 @@ def name_methods(groups: list[SeedGroup]) -> None:
         while (group.method, group.env) in seen:
             group.method += "'"
         seen.add((group.method, group.env))
+
+
+def varying_settings(groups: list[SeedGroup]) -> list[str]:
+    """Those that vary under one name, and then those that tell the names on one env apart."""
+    envs = defaultdict(list)
+    for group in groups:
+        envs[group.env_name].append(replace(group, config=group.config | {"name": None}))
+    names = [name for group in groups for name in group.settings]
+    return list(dict.fromkeys(names + [x for rivals in envs.values() for x in _telling(rivals)]))
 
 
 def _edited(groups: list[SeedGroup]) -> Iterator[str]:

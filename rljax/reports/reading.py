@@ -3,7 +3,7 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from rljax.config.resolving import flattened, storable
 from rljax.config.run_options import RunOptions
 from rljax.errors import UsageError
 from rljax.files import user_path
-from rljax.reports.methods import name_methods, order
+from rljax.reports.methods import name_methods, order, varying_settings
 from rljax.reports.seed_groups import Seed, SeedGroup
 from rljax.reports.variants import name_variants, with_code
 from rljax.storage.folder import RunFolder
@@ -25,6 +25,8 @@ from rljax.storage.status import DONE, doubts, status
 from rljax.storage.trial_errors import noted_error
 
 Folders = str | PathLike[str] | Iterable[str | PathLike[str]]
+
+USUAL_CURVES = "recent_return", "eval_return", "success_rate", "eval_success_rate"
 
 
 def results(folders: Folders, *, same_code: bool = False) -> list[dict[str, Any]]:
@@ -38,17 +40,23 @@ def results(folders: Folders, *, same_code: bool = False) -> list[dict[str, Any]
 
 
 def tidy(groups: list[SeedGroup]) -> list[dict[str, Any]]:
-    names = list(dict.fromkeys(name for group in groups for name in group.settings))
+    names = varying_settings(groups)
+    has_success = any(group.success_rates.size for group in groups)
     return [
         {"method": group.method, "env": group.env, "agent": group.config.get("agent")}
         | {name: group.config.get(name) for name in names}
-        | {"seed": x.seed, "status": x.status, "return": x.score, "path": str(x.path)}
+        | {"seed": x.seed, "status": x.status, "return": x.score}
+        | ({"success_rate": x.success_rate} if has_success else {})
+        | {"path": str(x.path)}
         for group in groups
         for x in group.seeds.values()
     ]
 
 
-def read_groups(folders: Folders, same_code: bool = False) -> list[SeedGroup]:
+def read_groups(
+    folders: Folders, same_code: bool = False, metrics: Sequence[str] = ()
+) -> list[SeedGroup]:
+    """Each seed has the curves of the `USUAL_CURVES` and of `metrics`."""
     groups: dict[str, SeedGroup] = {}
     runs = list(map(RunFolder, dict.fromkeys(_run_folders(folders))))
     configs = [flattened(storable(run.read_config())) for run in runs]
@@ -61,7 +69,7 @@ def read_groups(folders: Folders, same_code: bool = False) -> list[SeedGroup]:
             json.dumps(config, sort_keys=True, default=str), SeedGroup(config)
         )
         try:
-            seeds = list(_seeds(run, config, RunOptions(env="", **numbers).seeds))
+            seeds = list(_seeds(run, config, RunOptions(env="", **numbers).seeds, metrics))
         except UsageError:
             raise
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -88,11 +96,16 @@ def _run_folders(folders: Folders) -> Iterator[Path]:
         yield from sorted(found)
 
 
-def _seeds(folder: RunFolder, config: dict[str, Any], numbers: range) -> Iterator[Seed]:
-    summary, error, curves = folder.read_summary(), noted_error(folder.path), defaultdict(list)
+def _seeds(
+    folder: RunFolder, config: dict[str, Any], numbers: range, metrics: Sequence[str]
+) -> Iterator[Seed]:
+    summary, error = folder.read_summary(), noted_error(folder.path)
+    names, logged, points = {*USUAL_CURVES, *metrics}, set[str](), defaultdict(list)
     for row in read_rows(folder.metrics):
-        if row.get("recent_return") is not None:
-            curves[row["seed"]].append((row["step"], row["seconds"], row["recent_return"]))
+        logged.update(row)
+        for name in names:
+            if row.get(name) is not None:
+                points[row["seed"], name].append((row["step"], row["seconds"], row[name]))
     failures = {failure["seed"]: failure for failure in summary.get("failures", ())}
     diverged = {entry["seed"] for entry in summary.get("diverged", ())}
     evaluations = dict(zip(numbers, summary.get("eval_returns", ()), strict=False))
@@ -100,7 +113,8 @@ def _seeds(folder: RunFolder, config: dict[str, Any], numbers: range) -> Iterato
     for seed, doubt in doubts(summary):
         doubted[seed].append(doubt)
     for seed in numbers:
-        curve, score = np.array(curves[seed]).reshape(-1, 3), None
+        curves = {name: np.array(points[seed, name], float).reshape(-1, 3) for name in names}
+        curve, score, success_rate = curves["recent_return"], None, None
         if failure := failures.get(seed):
             word, why = (
                 "failed",
@@ -108,6 +122,8 @@ def _seeds(folder: RunFolder, config: dict[str, Any], numbers: range) -> Iterato
             )
         elif of_run in DONE:
             score = evaluations.get(seed, float(curve[-1, 2]) if len(curve) else None)
+            rates = curves["eval_success_rate" if seed in evaluations else "success_rate"]
+            success_rate = float(rates[-1, 2]) if len(rates) else None
             word, why = "diverged" if seed in diverged else "finished", ""
             if score is None:
                 word, why = "missing", "no episode ended"
@@ -117,4 +133,4 @@ def _seeds(folder: RunFolder, config: dict[str, Any], numbers: range) -> Iterato
             word, why = "unfinished", f"saved at step {summary.get('steps', 0):,}"
         else:
             word, why = "missing", "not begun"
-        yield Seed(seed, folder.path, word, why, score, curve, doubted[seed])
+        yield Seed(seed, folder.path, word, why, score, curves, doubted[seed], success_rate, logged)

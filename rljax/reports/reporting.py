@@ -54,6 +54,7 @@ def report(
     *,
     out: str | PathLike[str] = "report.html",
     formats: Sequence[str] = (),
+    metrics: Sequence[str] = (),
     progress: bool = True,
     same_code: bool = False,
 ) -> Path:
@@ -66,6 +67,7 @@ def report(
         folders: A folder or several, each a run or with runs somewhere under it.
         out: The page's path, which ends in `.html`.
         formats: Any of pdf and png for the figures, and of csv, md and tex for the tables.
+        metrics: Further logged metrics to draw against steps, such as `loss`.
         progress: Whether to print an overview and the path.
         same_code: Take parts of one name for the same, even if they were edited between the runs.
     """
@@ -75,7 +77,13 @@ def report(
             raise UsageError(f"Unknown format {name!r}.{did_you_mean(name, FORMATS)}")
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"A report's name should end in .html, unlike {path}.")
-    files, overview = _contents(read_groups(folders, same_code), formats)
+    metrics = [metrics] if isinstance(metrics, str) else metrics
+    groups = read_groups(folders, same_code, metrics)
+    logged = {name for group in groups for seed in group.seeds.values() for name in seed.logged}
+    for name in metrics:
+        if name not in logged:
+            raise UsageError(f"No run has logged {name!r}.{did_you_mean(name, sorted(logged))}")
+    files, overview = _contents(groups, formats, metrics)
     for name, data in files.items():
         own = path.with_suffix("") / name if name else path
         with refusing_unwritable(own):
@@ -90,7 +98,9 @@ def report(
     return path
 
 
-def _contents(groups: list[SeedGroup], formats: Sequence[str]) -> tuple[dict[str, bytes], str]:
+def _contents(
+    groups: list[SeedGroup], formats: Sequence[str], metrics: Sequence[str]
+) -> tuple[dict[str, bytes], str]:
     """Each file by its name, with the page under none, and a few lines to print."""
     import matplotlib  # these take a second, which a sweep should not wait for
 
@@ -100,8 +110,8 @@ def _contents(groups: list[SeedGroup], formats: Sequence[str]) -> tuple[dict[str
     analysis, files = Analysis(groups), {}
     titles = dict(_TITLES)
     parts: dict[str, list[str]] = {name: [] for name in titles}
-    with matplotlib.rc_context(figures.STYLE):
-        for name, drawn in figures.figures(analysis):
+    with matplotlib.rc_context(figures.style(analysis, metrics)):
+        for name, drawn in figures.figures(analysis, metrics):
             for kind in "svg", *(x for x in formats if x not in tables.FORMATS):
                 drawn.figure.savefig(picture := io.BytesIO(), format=kind, dpi=150)
                 files[f"{name}.{kind}"] = picture.getvalue()

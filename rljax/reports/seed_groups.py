@@ -18,8 +18,10 @@ class Seed(NamedTuple):
     status: str  # finished, diverged, failed, unfinished or missing
     why: str
     score: float | None  # of a finished seed: its final evaluation, or its last training episodes
-    curve: np.ndarray  # [rows, 3]: step, seconds and recent return
-    doubts: Sequence[str] = ()  # about its score
+    curves: dict[str, np.ndarray]  # by metric, [rows, 3]: step, seconds and value
+    doubts: Sequence[str]  # about its score
+    success_rate: float | None  # of the same episodes as its score, if its env tells
+    logged: Collection[str]  # the names of all its metrics
 
 
 @dataclass
@@ -61,6 +63,10 @@ class SeedGroup:
     @property
     def scores(self) -> np.ndarray:
         return np.array([seed.score for seed in self.finished])
+
+    @property
+    def success_rates(self) -> np.ndarray:
+        return np.array([x.success_rate for x in self.finished if x.success_rate is not None])
 
 
 def _exactly(value: Any) -> str:

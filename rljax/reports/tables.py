@@ -70,6 +70,7 @@ def tables(analysis: Analysis) -> dict[str, Table]:
 
 def _returns(analysis: Analysis) -> Table:
     rows, any_game = [], any(map(human_range, analysis.by_env))
+    any_success = any(group.success_rates.size for group in analysis.groups)
     for group in analysis.groups:
         mean = statistics.mean_of_seeds(group.scores) if group.finished else None
         row: dict[str, Any] = {
@@ -84,6 +85,9 @@ def _returns(analysis: Analysis) -> Table:
             else "training",
             "return": mean,
         }
+        if any_success:
+            rates = group.success_rates
+            row["success rate"] = statistics.mean_of_seeds(rates) if rates.size else None
         if any_game:
             game = human_range(group.env)
             row["human-normalised"] = (

@@ -158,7 +158,7 @@ def _random_run(factory: EnvFactory) -> tuple[np.ndarray, np.ndarray, float]:
                 state, finished = jax.block_until_ready(program(state, (), np.int32(length)))
             envs.raise_error(state.handle)
         seconds = time.perf_counter() - started
-    returns, lengths = (np.asarray(x)[0] for x in state.results[0])
+    returns, lengths, _ = (np.asarray(x)[0] for x in state.results[0])
     steps = (int(state.steps) - 1) * (factory.backend.size or 1)
     return returns[lengths > 0], lengths[lengths > 0], steps / seconds
 

@@ -65,7 +65,9 @@ def restored(fresh: LoopState, handle: Any, checkpoint: Checkpoint) -> tuple[Loo
         extremes = rows.reward.min(1), rows.reward.max(1)
         state = state._replace(reward_range=reduce(widened, extremes, state.reward_range))
     if "envs" in saved:
-        return state, _read(handle, checkpoint.read("envs"), origin)
+        envs = checkpoint.read("envs")
+        envs = format_1.upgraded_envs(envs, _plain(handle)) if is_format_1 else envs
+        return state, _read(handle, envs, origin)
     return state._replace(episodes=fresh.episodes), handle
 
 

@@ -69,6 +69,16 @@ class Uneven(Rule):
         return {"left": state}
 
 
+class Arrival(Uneven):
+    """Pays 1 for reaching zero, which is its success."""
+
+    def move(self, state, action):
+        return state - 1, 1.0 * (state == 1), state == 1, False
+
+    def tell(self, state):
+        return {"is_success": state == 0}
+
+
 class Once(Uneven):
     """One step, which pays 1 or 5."""
 

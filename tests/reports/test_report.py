@@ -1,15 +1,20 @@
 import csv
+import json
 import re
 import shutil
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.ttGlyphPen import TTGlyphPen
+from matplotlib import font_manager
 
 import rljax
 from benchmarks.parts.report import write_run
 from rljax.cli import main
 from rljax.config.resolving import Config
+from rljax.fonts import families_for
 from rljax.reports.analysis import Analysis, curve
 from rljax.reports.reading import read_groups
 from rljax.reports.statistics import ATARI_5
@@ -180,3 +185,62 @@ def test_a_loss_that_was_edited_between_two_envs_is_two_methods(tmp_path):
     methods = {row["method"] for row in rljax.results(tmp_path)}
     assert methods == {"dqn (loss code=1111)", "dqn (loss code=2222)"}
     assert {row["method"] for row in rljax.results(tmp_path, same_code=True)} == {"dqn"}
+
+
+def with_metrics(folder, **columns):
+    """Adds values to a run's rows, which `write` orders by seed and then by step."""
+    rows = list(map(json.loads, (folder / "metrics.jsonl").read_text().splitlines()))
+    for name, values in columns.items():
+        for row, value in zip(rows, values, strict=True):
+            row[name] = value
+    (folder / "metrics.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def test_evaluations_successes_and_named_metrics_are_drawn(tmp_path):
+    write(tmp_path / "a", [10, 20])
+    page = rljax.report(tmp_path, out=tmp_path / "page.html", formats=["csv"])
+    assert "Evaluation against" not in page.read_text()
+    assert "success" not in page.read_text()
+    rates = [None, 0, 0.5, None, 0.5, 1]
+    with_metrics(tmp_path / "a", eval_return=[None, 1, 10, None, 3, 20], eval_success_rate=rates)
+    flags = "--out", str(page), "--formats", "csv", "--metrics", "loss"
+    assert main(["report", str(tmp_path), *flags]) == 0
+    for title in "Evaluation", "eval_success_rate", "loss":
+        assert f"<h2>{title} against env steps" in page.read_text()
+    steps, band = curve(read_groups(tmp_path)[0], 0, "eval_return")
+    assert (steps.tolist(), band.value.tolist()) == ([1e5, 1.5e5], [2, 15])
+    assert float(table(tmp_path, "returns")[0]["success rate"]) == 0.75
+    assert [row["success_rate"] for row in rljax.results(tmp_path)] == [0.5, 1]
+    with pytest.raises(rljax.UsageError, match=r"No run has logged 'los'\. Did you mean .?loss"):
+        rljax.report(tmp_path, out=page, metrics="los")
+
+
+def test_results_have_a_column_for_a_setting_that_tells_two_names_apart(tmp_path):
+    write(tmp_path / "a", [1], name="far", gamma=0.999)
+    write(tmp_path / "b", [2], name="near", gamma=0.9)
+    write(tmp_path / "c", [3], "ppo", name="other", gamma=0.95)
+    rows = rljax.results(tmp_path)
+    assert list(rows[0]) == ["method", "env", "agent", "gamma", "seed", "status", "return", "path"]
+    assert {x["method"]: x["gamma"] for x in rows} == {"far": 0.999, "near": 0.9, "other": 0.95}
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_name_is_drawn_in_an_installed_font_that_has_its_letters(tmp_path, monkeypatch):
+    """The font is made here, for a letter of Linear B that no other is likely to have."""
+    letter, builder, blank = "\U00010000", FontBuilder(1_000), TTGlyphPen(None).glyph()
+    builder.setupGlyphOrder([".notdef", "a"])
+    builder.setupCharacterMap({ord(letter): "a"})
+    builder.setupGlyf({".notdef": blank, "a": blank})
+    builder.setupHorizontalMetrics({".notdef": (500, 0), "a": (500, 0)})
+    builder.setupHorizontalHeader(ascent=800, descent=-200)
+    builder.setupNameTable({"familyName": "Knossos", "styleName": "Regular", "psName": "Knossos"})
+    builder.setupOS2()
+    builder.setupPost()
+    (tmp_path / "fonts").mkdir()
+    builder.save(tmp_path / "fonts" / "knossos.ttf")
+    (tmp_path / "fonts" / "broken-regular.ttf").write_text("no font")
+    monkeypatch.setattr(font_manager, "X11FontDirectories", [str(tmp_path / "fonts")])
+    write(tmp_path / "a", [1, 2], name=f"idea {letter}")
+    rljax.report(tmp_path / "a", out=tmp_path / "page.html", formats=["png"])
+    assert (tmp_path / "page" / "curves-steps.png").exists()
+    assert families_for("plain, or Ελληνικά") == ["sans-serif"]

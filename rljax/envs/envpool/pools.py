@@ -13,6 +13,7 @@ from rljax.envs.hosted import Host
 from rljax.envs.infos import Infos, by_env
 from rljax.envs.interface import NO_LIMIT, Outcome, Simulators
 from rljax.envs.spec import EnvSpec, Field, pick
+from rljax.envs.success import success_in
 
 
 def xla_calls_work(pool_spec: Any) -> bool:
@@ -39,7 +40,8 @@ def _outcome(spec: EnvSpec, step: tuple) -> Outcome:
     mask = info[spec.mask_key].reshape(len(reward), -1) != 0 if spec.mask == "info" else None
     over = truncated | (terminated & (info["terminated"] > 0) if atari else terminated)
     lives = info["lives"] if atari else 0
-    return Outcome(observation, reward, terminated, truncated, over, mask, False, lives)
+    success = success_in(info, reward.shape)
+    return Outcome(observation, reward, terminated, truncated, over, mask, False, lives, success)
 
 
 def _in_32_bits(x: Array) -> Array:

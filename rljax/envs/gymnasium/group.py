@@ -15,6 +15,7 @@ from rljax.envs.hosted import Host, blank
 from rljax.envs.infos import Infos, selected
 from rljax.envs.interface import Outcome
 from rljax.envs.spec import fields
+from rljax.envs.success import success_in
 from rljax.errors import UsageError
 
 
@@ -67,6 +68,8 @@ class Group(Host):
                 buffer[index] = replies.checked_part(self._name, observation, path, field)
             outcome.reward[index], outcome.over[index] = reward, terminated or truncated
             outcome.terminated[index], outcome.truncated[index] = terminated, truncated
+            if terminated or truncated:
+                outcome.success[index] = success_in(info)
             if outcome.mask is not None or info:
                 replies.put_mask(rules, outcome, index, info)
             if rules.logged:

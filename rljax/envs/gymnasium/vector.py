@@ -22,6 +22,7 @@ from rljax.envs.hosted import Host, blank
 from rljax.envs.infos import Infos, selected
 from rljax.envs.interface import Outcome
 from rljax.envs.spec import fields
+from rljax.envs.success import success_in
 from rljax.errors import EnvError, UsageError
 
 
@@ -138,6 +139,9 @@ class VectorHost(Host):
             self._show_final(ended, info)
         else:
             self._show(np.ones_like(ended), observation, info)
+        for env in np.flatnonzero(ended | cut).tolist():
+            own = info_of(info, env)
+            outcome.success[rows[env]] = success_in(own.get("final_info", own))
         if cut.any() or self._waiting.any():
             self._waiting = self._waiting | cut | ended
         self._time[ended] = -1 if self._lanes == 1 else 0

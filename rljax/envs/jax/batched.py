@@ -1,7 +1,7 @@
 """Envs written in JAX, which are traced into the loop and run wholly on the device."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,7 @@ from rljax.envs.interface import Outcome, Simulators
 from rljax.envs.jax.single import JaxEnv, where
 from rljax.envs.keys import advance_key, first_keys
 from rljax.envs.spec import EnvSpec, pick
+from rljax.envs.success import UNTOLD, success_in
 
 
 class _Env(NamedTuple):
@@ -26,6 +27,7 @@ class _Env(NamedTuple):
     terminated: Array
     truncated: Array
     info: dict[str, ArrayTree]
+    success: Any = UNTOLD
 
 
 class JaxEnvs(Simulators):
@@ -64,9 +66,8 @@ class JaxEnvs(Simulators):
                 lambda: self.callbacks(self.infos.add_finished, (), token.info, over),
                 tuple,
             )
-        return token, Outcome(
-            token.observation, token.reward, token.terminated, token.truncated, over
-        )
+        step = token.observation, token.reward, token.terminated, token.truncated
+        return token, Outcome(*step, over, success=token.success)
 
     def send(self, token: _Env, action: Array) -> _Env:
         ended, stepped = token.terminated | token.truncated, jax.vmap(self._held)(token, action)
@@ -99,8 +100,8 @@ class JaxEnvs(Simulators):
             key, env.state, action
         )
         reward, time = jnp.asarray(reward, jnp.float32).reshape(()), env.time + 1
-        truncated, info = truncated | (time >= self._limit), {k: info[k] for k in self._logged}
-        return _Env(data, state, time, self._seen(observation), reward, terminated, truncated, info)
+        step = self._seen(observation), reward, terminated, truncated | (time >= self._limit)
+        return _Env(data, state, time, *step, {k: info[k] for k in self._logged}, success_in(info))
 
     def _seen(self, observation: ArrayTree) -> ArrayTree:
         raw = self._spec.raw

@@ -6,6 +6,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from rljax.fonts import families_for
 from rljax.run.logs.metrics import RECENT
 
 _LINES = {"recent_return": f"last {RECENT} training episodes", "eval_return": "evaluation"}
@@ -18,7 +19,7 @@ def draw_curve(file: IO[bytes], title: str, rows: Sequence[dict[str, Any]]) -> N
     figure = Figure((6, 3.4), layout="constrained")
     axes, seeds = figure.add_subplot(xlabel="env steps", ylabel="return"), {x["seed"] for x in rows}
     about = f", mean and range of {len(seeds)} seeds" * (len(seeds) > 1)
-    axes.set_title(title + about, parse_math=False, fontsize=10)
+    axes.set_title(title + about, parse_math=False, fontsize=10, family=families_for(title))
     for (name, label), style in zip(_LINES.items(), ("C0-", "C1o"), strict=True):
         points = defaultdict(list)
         for row in rows:

@@ -98,12 +98,14 @@ class Display:
 
 
 def evaluation_table(seeds: list[int], rows: list[dict[str, float]]) -> Table:
-    table = Table(box=None)
-    for heading in "seed", "return", "std", "min", "max", "discounted", "length":
+    table, has_success = Table(box=None), "eval_success_rate" in rows[0]
+    headings = ["seed", "return", "std", "min", "max", "discounted", "length"]
+    for heading in headings + ["success"] * has_success:
         table.add_column(heading, justify="right")
     names = "return", "std", "min", "max", "discounted_return", "length"
     for seed, row in zip(seeds, rows, strict=True):
-        table.add_row(str(seed), *(f"{row[f'eval_{name}']:,.1f}" for name in names))
+        success = [f"{row['eval_success_rate']:.0%}"] if has_success else []
+        table.add_row(str(seed), *(f"{row[f'eval_{name}']:,.1f}" for name in names), *success)
     return table
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rljax.envs.success import SUCCEEDED, UNTOLD
 from rljax.errors import UsageError
 from rljax.loop import Episodes
 
@@ -34,14 +35,22 @@ class Episode(NamedTuple):
 class EpisodeLog:
     """Each seed's training episodes: totals since the last row, and the most recent returns."""
 
-    def __init__(self, seeds: int, totals: Any = 0, returns: Any = None) -> None:
+    def __init__(
+        self, seeds: int, totals: Any = 0, returns: Any = None, successes: Any = None
+    ) -> None:
+        """There are `successes` once the env's info has said of any episode how it ended."""
         self._totals = np.zeros((3, seeds)) + totals
+        self._tells_success = successes is not None
+        self._successes = np.array(successes or [0] * seeds)
         self._returns = [deque(own, SCORED) for own in returns or [()] * seeds]
 
     def as_data(self, seeds: slice) -> dict[str, Any]:
         """The arguments that make it again for those seeds."""
         returns = list(map(list, self._returns[seeds]))
-        return {"totals": self._totals[:, seeds].tolist(), "returns": returns}
+        data = {"totals": self._totals[:, seeds].tolist(), "returns": returns}
+        return data | {
+            "successes": self._successes[seeds].tolist() if self._tells_success else None
+        }
 
     def scores(self) -> list[float | None]:
         """Each seed's mean over its last 100 episodes, once it has played so many."""
@@ -53,11 +62,13 @@ class EpisodeLog:
 
     def add(self, ended: Episodes) -> None:
         """`ended` is `[step, seed, env]`."""
-        returns, lengths = map(np.asarray, ended)
+        returns, lengths, told = map(np.asarray, ended)
         where = np.nonzero(lengths)
         seed, returns, lengths = where[1], returns[where], lengths[where]
         for total, values in zip(self._totals, (np.ones(len(seed)), returns, lengths), strict=True):
             np.add.at(total, seed, values)
+        np.add.at(self._successes, seed, told[where] == SUCCEEDED)
+        self._tells_success |= bool((told[where] != UNTOLD).any())
         for index, value in zip(seed.tolist(), returns.tolist(), strict=True):
             self._returns[index].append(value)
 
@@ -77,7 +88,10 @@ class EpisodeLog:
             }
             for (count, returns, lengths), recent in zip(self._totals.T, self._recent, strict=True)
         ]
-        self._totals[:] = 0
+        for row, successes in zip(rows, self._successes, strict=True):
+            if self._tells_success:
+                row["success_rate"] = mean(successes, row["episodes"] or 0)
+        self._totals[:], self._successes[:] = 0, 0
         return rows
 
 
@@ -88,7 +102,8 @@ def mean(total: float, count: float) -> float | None:
 
 def refuse_taken_names(metrics: Iterable[str]) -> None:
     """An agent's metrics share their rows with the run's own."""
-    own = {"step", "seed", "updates", "seconds", "steps_per_second", *EpisodeLog(1).take()[0]}
+    episodes = EpisodeLog(1, successes=[0]).take()[0]
+    own = {"step", "seed", "updates", "seconds", "steps_per_second", *episodes}
     for name in metrics:
         if name in own or name.startswith("eval_"):
             raise UsageError(f"A metric called {name} is already logged. Rename yours.")
