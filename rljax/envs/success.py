@@ -14,7 +14,7 @@ _KEYS = "is_success", "success"
 def success_in(info: Mapping[str, Any], batch: tuple[int, ...] = ()) -> Any:
     """One of the three codes for each env. An entry that is not one number tells nothing."""
     for key in _KEYS:
-        value = info.get(key)
+        value: Any = info.get(key)
         value = np.asarray(value) if isinstance(value, int | float | np.generic) else value
         is_numeric = isinstance(value, np.ndarray | jax.Array) and value.dtype.kind in "biuf"
         if is_numeric and value.size == np.prod(batch):

@@ -60,7 +60,9 @@ def with_unit_norms(params: Mapping[str, Any]) -> dict[str, Any]:
     Args:
         params: A module's parameters, in which kernels are `[..., units]`.
     """
-    own = {k: with_unit_norms(x) if isinstance(x, Mapping) else x for k, x in params.items()}
+    own: dict[str, Any] = {
+        k: with_unit_norms(x) if isinstance(x, Mapping) else x for k, x in params.items()
+    }
     if not isinstance(kernel := own.get("kernel", {}), Mapping):
         squares = jnp.square(kernel).sum(range(kernel.ndim - 1), keepdims=True)
         own["kernel"] = kernel / jnp.sqrt(jnp.maximum(squares, 1e-16))

@@ -17,7 +17,7 @@ class FlatData:
     """Steps in order, as NumPy arrays `[step, ...]`. Observations may be pytrees of them."""
 
     observations: Any
-    actions: np.ndarray
+    actions: Any
     rewards: np.ndarray
     terminals: np.ndarray
     timeouts: np.ndarray
@@ -29,15 +29,11 @@ class FlatData:
         wanted |= dict.fromkeys(("rewards", "terminals", "timeouts"), example.reward)
         wanted |= {} if self.next_observations is None else {"next_observations": example.frame}
         for name, like in wanted.items():
-            own = getattr(self, name)
-            if jax.tree.structure(own) != jax.tree.structure(like):
-                shapes = jax.tree.map(lambda x: x.shape[1:], like)
-                raise ValueError(f"{name} should have these parts for each step: {shapes}.")
-            for (path, x), part in zip(
-                jax.tree.leaves_with_path(own), jax.tree.leaves(like), strict=True
-            ):
-                shape = *self.actions.shape[:1], *part.shape[1:]
-                _check(name + jax.tree_util.keystr(path), x, shape, part.dtype)
+            own, parts = _by_path(name, getattr(self, name)), _by_path(name, like)
+            if own.keys() != parts.keys():
+                raise ValueError(f"There is {', '.join(own)}, but should be {', '.join(parts)}.")
+            for path, part in parts.items():
+                _check(path, own[path], self.actions.shape[:1] + part.shape[1:], part.dtype)
 
     def layout(self, num_envs: int, spare: int) -> tuple[np.ndarray, np.ndarray]:
         """The step and the age of each row, `[time, env]`, with `spare` idle rows at the end.
@@ -61,7 +57,7 @@ class FlatData:
             step[time : time + rows, env] = np.arange(start, start + rows)
         return step, age
 
-    def rows(self, step: np.ndarray, age: np.ndarray) -> Row:
+    def rows(self, step: np.ndarray, age: Any) -> Row:
         """The rows for a part of the `layout`."""
         before, here = step - (age > 0), step.clip(max=len(self.actions) - 1)
 
@@ -88,6 +84,10 @@ class FlatData:
                 differs = now[1:][part] != after[:-1][part]
                 ends[:-1][part] |= differs.reshape(len(differs), -1).any(1)
         return ends
+
+
+def _by_path(name: str, tree: Any) -> dict[str, Any]:
+    return {name + jax.tree_util.keystr(path): x for path, x in jax.tree.leaves_with_path(tree)}
 
 
 def _check(name: str, x: np.ndarray, shape: tuple[int, ...], stored: np.dtype) -> None:

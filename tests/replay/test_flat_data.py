@@ -107,7 +107,10 @@ def test_observations_may_be_dicts():
         ({"terminals": np.zeros(59)}, r"terminals has shape \(59,\), but should have \(60,\)"),
         ({"next_observations": np.zeros((60, 2))}, r"next_observations has shape \(60, 2\)"),
         ({"actions": np.zeros(60)}, "actions is float64, but this replay was made for int32"),
-        ({"observations": {"a": np.zeros((60, 1))}}, "observations should have these parts"),
+        (
+            {"observations": {"a": np.zeros((60, 1))}},
+            r"observations\[.a.\], but should be observations",
+        ),
         ({"timeouts": np.ones(60)}, "need a capacity of 121"),
     ],
 )

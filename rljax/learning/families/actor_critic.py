@@ -135,7 +135,7 @@ class ActorCritic(Model):
 
     def _draw(self, key: PRNGKey) -> dict[str, Any]:
         seen, action = self.task.spec.observations(1), self.actions.zeros(1)
-        keys, parts = jax.random.split(key, 2 + self._critics), {}
+        keys, parts = jax.random.split(key, 2 + self._critics), dict[str, Any]()
         if self._encoder is not None:
             seen, parts["encoder"] = self._encoder.init_with_output(keys[-1], seen)
         parts |= {
