@@ -12,11 +12,12 @@ import jax
 from rljax.agents import AGENTS, AgentOptions, Task
 from rljax.config import format_1
 from rljax.config.config_file import ARGUMENTS, read_config
-from rljax.config.presets import preset_values, protocol_values
+from rljax.config.presets import kinds_of, preset_values, protocol_values
 from rljax.config.run_options import UNSAVED, Device, RunOptions
 from rljax.envs import EnvFactory, EnvSpec, preset_keys, stored_name
 from rljax.envs.env_options import CONFIG_FORMAT
 from rljax.errors import UsageError, did_you_mean
+from rljax.learning.architecture import OBSERVATION_KINDS
 from rljax.options import refuse_unknown
 from rljax.references import imported, reference
 from rljax.secrets import without_secrets
@@ -68,8 +69,13 @@ class Config(NamedTuple):
         """`resolve` without those of `given` that have no effect, and why each has none."""
         kind = type(agent) if isinstance(agent, AgentOptions) else agent_named(agent)
         on_agent = agent.given() if isinstance(agent, AgentOptions) else {}
-        config = cls._over_preset(kind, format_1.upgraded_config({**on_agent, **given}), spec)
+        values = format_1.upgraded_config({**on_agent, **given})
+        config = cls._over_preset(kind, values, kinds_of(spec))
         reasons = config.agent.unused()
+        if spec is None and reasons.keys() & {*on_agent, *given}:
+            for seen in OBSERVATION_KINDS:  # whose preset may yet give an option its effect
+                there = cls._over_preset(kind, values, [seen]).agent.unused()
+                reasons = {name: x for name, x in reasons.items() if name in there}
         if not (config.run.eval_greedy or kind.stochastic):
             reasons["eval_greedy"] = f"on {kind.label()}, whose policy is always greedy"
         unused = {name: UsageError(f"{name} has no effect {x}.") for name, x in reasons.items()}
@@ -85,11 +91,11 @@ class Config(NamedTuple):
 
     @classmethod
     def _over_preset(
-        cls, kind: type[AgentOptions], given: Mapping[str, Any], spec: EnvSpec | None
+        cls, kind: type[AgentOptions], given: Mapping[str, Any], kinds: list[str]
     ) -> Self:
         _, run = cls.exactly(kind, given)
         preset: dict[str, Any] = {"eval_greedy": not kind.stochastic}
-        values = partial(preset_values, kind, run.preset, *preset_keys(run), spec)
+        values = partial(preset_values, kind, run.preset, *preset_keys(run), kinds)
         device = run.sized_for or device_in_use()
         preset |= values(device)
         if run.config_format:  # a run's own config lists all of them, whatever presets say today

@@ -33,6 +33,7 @@ _SMALLEST_IMAGE = 36  # below this the Nature CNN's last layer has no output
 _GRIDS = {17: ((16, 4, 2), (32, 3, 1)), 7: ((16, 3, 1),)}
 _FEATURES_BESIDE_OTHERS = 256  # of a picture in a Dict or Tuple, which would drown the other parts
 _LONGEST_SHORT_VECTOR = 6  # as in classic control
+OBSERVATION_KINDS = "picture", "grid", "categories", "short_vector", "vector"
 _OF_ENCODERS = "encoder", "encoder_width", "spectral_norm", "pool_size"
 _LAYOUTS = {
     "nature": NatureCNN.layers,
@@ -117,7 +118,7 @@ def is_convolved(field: Field) -> bool:
 
 
 def observation_kind(spec: EnvSpec) -> str:
-    """What presets go by: picture, grid, categories, short_vector or vector."""
+    """What presets go by: one of `OBSERVATION_KINDS`."""
     seen = [field for path, field in fields(spec.frame) if spec.mask_key not in path]
     if _shows_images(spec):
         return "picture"

@@ -124,7 +124,7 @@ def test_td3_takes_its_targets_at_a_smoothed_action():
     learning.learner = learning.learner._replace(
         agent=learning.state._replace(target_params=target)
     )
-    q = learning.prepared()
+    q = learning.prepared()["outputs"]
     # A normal number is above 0.5 with chance 0.309, and below -1.5 with chance 0.067.
     assert_allclose([np.mean(q == 1), np.mean(q < 0.6001), q.min()], [0.309, 0.067, 0.6], atol=0.01)
 

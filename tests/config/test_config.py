@@ -21,7 +21,7 @@ DISCRETE = ["CartPole-v1", "LunarLander-v3", "FrozenLake-v1", "Pong-v5", "Breako
 CONTINUOUS = ["Pendulum-v1", "MountainCarContinuous-v0", "BipedalWalker-v3", "HalfCheetah-v4"]
 ENVS = (
     dict.fromkeys(AGENTS, DISCRETE)
-    | dict.fromkeys(("ddpg", "td3", "sac"), CONTINUOUS)
+    | dict.fromkeys(("ddpg", "td3", "sac", "flashsac", "drqv2"), CONTINUOUS)
     | dict.fromkeys(("ppo", "a2c", "reinforce"), DISCRETE + CONTINUOUS)
     | {"tabular-q": ["Taxi-v4"]}
 )
@@ -120,7 +120,8 @@ def test_every_preset_builds_and_runs_again_and_paper_has_no_extensions(agent, p
         assert config.agent.build(config.task(EnvFactory(config.run).spec)).sampler.cadence.rate > 0
         stored = config.as_dict()
         assert Config.resolve(stored.pop("agent"), stored).as_dict() == config.as_dict()
-        assert preset != "paper" or not config.agent.extensions()
+        without_pictures = ["random_shift 0", "shared_encoder False"] * (agent == "drqv2")
+        assert preset != "paper" or config.agent.extensions() == without_pictures
 
 
 @pytest.mark.parametrize("path", EXPERIMENTS, ids=lambda path: path.name)
@@ -207,3 +208,10 @@ def test_a_preset_gives_up_its_categorical_critics_for_settings_that_need_plain_
 ):
     config, _ = Config.with_factory("sac", {"env": "HalfCheetah-v4"} | given)
     assert config.agent.categorical == categorical
+
+
+def test_whether_an_option_has_an_effect_goes_by_the_preset_for_the_envs_spaces():
+    config, _ = Config.with_factory("td3", {"env": "Hopper-v4", "num_atoms": 11, "noise_hold": 4})
+    assert (config.agent.num_atoms, config.agent.noise_hold) == (11, 4)
+    with pytest.raises(UsageError, match="num_atoms has no effect unless categorical is on"):
+        Config.with_factory("td3", {"env": "Pendulum-v1", "num_atoms": 11})

@@ -7,6 +7,7 @@ the env's id, for which papers have settings. Each is followed by its name with 
 """
 
 import inspect
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -25,15 +26,15 @@ def preset_values(
     preset: str,
     family: str | None,
     env: str,
-    spec: EnvSpec | None,
+    kinds: Sequence[str],
     device: str,
 ) -> dict[str, Any]:
     """A user's agent has the presets of the built-in one that it extends, if any.
 
-    A default that its own class states wins over them. Without a `spec`, no kind applies.
+    A default that its own class states wins over them. `kinds` are from `kinds_of`.
     """
     values = family_values(family)
-    kinds = [] if family == "atari" else ["other", *_kinds(spec)]
+    kinds = [] if family == "atari" else ["other", *kinds]
     layers = [name for x in ("all", *kinds, family, env) for name in (x, f"{x}_{device}")]
     stated: set[str] = set()
     for ancestor in kind.__mro__:
@@ -46,7 +47,8 @@ def preset_values(
     return values
 
 
-def _kinds(spec: EnvSpec | None) -> list[str]:
+def kinds_of(spec: EnvSpec | None) -> list[str]:
+    """The layers that an env's spaces choose, of which there are none before it is made."""
     if spec is None:
         return []
     kind = observation_kind(spec)
