@@ -90,9 +90,7 @@ TABLES = {
         Row("sac", "InvertedPendulum-v4", seeds=1, steps=30_000, greedy=True),
     ],
     "mujoco": [
-        Row("td3", "HalfCheetah-v4", published="9,583 C", seeds=1),
         Row("ddpg", "HalfCheetah-v4", published="10,374 C", seeds=1),
-        Row("flashsac", "HalfCheetah-v4", seeds=1, greedy=True),
         Row("ppo", "HalfCheetah-v4", published="1,443 C", seeds=1),
         Row("ppo", "Walker2d-v4", published="2,288 C", seeds=1),
     ],
