@@ -15,8 +15,10 @@ from rljax.cli import main
 from rljax.config import format_1
 from rljax.config.config_file import read_config
 from rljax.config.resolving import Config
-from rljax.envs import EnvFactory
+from rljax.envs import EnvFactory, EnvOptions
 from rljax.policy.stablehlo import Programs
+from rljax.storage.snapshot import _plain
+from tests.backends import Gymnax
 
 STORED = Path(__file__).with_name("stored")
 SWEEP = STORED / "format-1-sweep.yaml"
@@ -110,3 +112,13 @@ def test_what_stopped_it_is_worked_out(target, by_callback):
     summary = {"status": "stopped", "best_returns": [7, 9]}
     upgraded = format_1.upgraded_summary(summary, {"stop_at_return": target, "total_steps": 8})
     assert upgraded["stopped_by_callback"] == by_callback
+
+
+def test_the_state_of_its_jax_envs_gains_all_that_a_checkpoint_now_holds():
+    steps = "observation", "reward", "terminated", "truncated"
+    names = ["done", "fault", *(f"token.{x}" for x in ("key", "state", "time", *steps))]
+    fresh = _plain(EnvFactory(EnvOptions(env=Gymnax())).open([0]).reset())
+    upgraded = format_1.upgraded_envs(dict.fromkeys(names, "stored"), fresh)
+    assert upgraded.keys() == fresh.keys()
+    assert [upgraded.pop(name) for name in names] == ["stored"] * len(names)
+    assert upgraded == {"token.success": [0]}
