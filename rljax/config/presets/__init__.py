@@ -1,9 +1,11 @@
 """Presets are data: one file per agent, with a section per preset.
 
 In a section, `all` applies first. Then comes `atari`, or for any other env `other`, its kind of
-observation, and that kind with `_continuous` if its actions are. Last come envpool's family and
-the env's id, for which papers have settings. Each is followed by its name with `_cpu` or
-`_accelerator`. A section with `like: AGENT` lies over that agent's preset of the same name.
+observation, and that kind with `_continuous` if its actions are. Last come envpool's family, that
+family's envs of the kind, as in `mujoco_vector`, and the env's id, for which papers have settings.
+Each is followed by its name with `_cpu` or `_accelerator`.
+
+A section with `like: AGENT` lies over that agent's preset of the same name.
 """
 
 import inspect
@@ -34,8 +36,9 @@ def preset_values(
     A default that its own class states wins over them. `kinds` are from `kinds_of`.
     """
     values = family_values(family)
-    kinds = [] if family == "atari" else ["other", *kinds]
-    layers = [name for x in ("all", *kinds, family, env) for name in (x, f"{x}_{device}")]
+    general = [] if family == "atari" else ["other", *kinds]
+    special = [family, *(f"{family}_{seen}" for seen in kinds), env]
+    layers = [name for x in ("all", *general, *special) for name in (x, f"{x}_{device}")]
     stated: set[str] = set()
     for ancestor in kind.__mro__:
         if issubclass(ancestor, AgentOptions) and ancestor in AGENTS.values():

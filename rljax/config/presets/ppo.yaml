@@ -19,6 +19,14 @@ default:
   vector:
     gamma: 0.995
   vector_continuous:
+    gamma: 0.99
+    learning_rate: 5e-4
+    rollout_steps: 128
+    num_epochs: 10
+    num_minibatches: 16
+    entropy_weight: 0
+  # For MuJoCo alone: with these settings BipedalWalker does not learn to walk.
+  mujoco_vector:
     total_steps: 3_000_000
     num_envs: 32
     hidden_sizes: [128, 64]
@@ -27,11 +35,12 @@ default:
     gamma: 0.99
     gae_lambda: 0.9
     learning_rate: 5e-4
+    rollout_steps: 64
     num_epochs: 5
     num_minibatches: 8
     entropy_weight: 0
   # More envs keep many cores busy, and the updates of one rollout run during the next.
-  vector_continuous_accelerator:
+  mujoco_vector_accelerator:
     total_steps: 30_000_000
     num_envs: 256
     hidden_sizes: [256, 128]
