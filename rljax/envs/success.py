@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-UNTOLD, FAILED, SUCCEEDED = np.int8(0), np.int8(-1), np.int8(1)
+UNTOLD, SUCCEEDED = np.int8(0), np.int8(1)  # and a failure is -1
 
 _KEYS = "is_success", "success"
 

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from rljax.replay.ring import Row
+from rljax.shapes import check_shapes
 
 _COMPARED_AT_ONCE = 4_096  # steps
 
@@ -91,8 +92,7 @@ def _by_path(name: str, tree: Any) -> dict[str, Any]:
 
 
 def _check(name: str, x: np.ndarray, shape: tuple[int, ...], stored: np.dtype) -> None:
-    if x.shape != shape:
-        raise ValueError(f"{name} has shape {x.shape}, but should have {shape}.")
+    check_shapes(shape, **{name: x})
     if not np.can_cast(x.dtype, stored, "same_kind"):
         raise ValueError(f"{name} is {x.dtype}, but this replay was made for {stored}.")
     if x.size and not np.isfinite([x.min(), x.max()]).all():

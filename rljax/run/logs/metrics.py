@@ -88,8 +88,8 @@ class EpisodeLog:
             }
             for (count, returns, lengths), recent in zip(self._totals.T, self._recent, strict=True)
         ]
-        for row, successes in zip(rows, self._successes, strict=True):
-            if self._tells_success:
+        if self._tells_success:
+            for row, successes in zip(rows, self._successes, strict=True):
                 row["success_rate"] = mean(successes, row["episodes"] or 0)
         self._totals[:], self._successes[:] = 0, 0
         return rows
