@@ -7,7 +7,7 @@ from chex import PRNGKey
 
 
 class Purpose(IntEnum):
-    DROPOUT, NOISE, LOSS, TERMS, TRANSFORMS, SUBSET = range(6)
+    DROPOUT, NOISE, LOSS, TERMS, TRANSFORMS, SUBSET, GOALS = range(7)
 
 
 def key_for(purpose: Purpose, key: PRNGKey) -> PRNGKey:

@@ -1,5 +1,6 @@
 """Parallelised Q-learning (Gallici et al., 2025)."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 import jax.numpy as jnp
@@ -8,10 +9,11 @@ from jax import Array
 
 from rljax import losses
 from rljax.hyper import Hyper
-from rljax.learning.agent import Agent, Choice, Observed
+from rljax.learning.agent import Choice, Observed
 from rljax.learning.bound import Bound
 from rljax.learning.families.atoms import HL_GAUSS, HLGaussOptions
-from rljax.learning.families.q_values import best_choice, explore, q_loss
+from rljax.learning.families.q_agent import QAgent
+from rljax.learning.families.q_values import q_loss
 from rljax.learning.families.rollout_options import RolloutOptions
 from rljax.learning.model import Model
 from rljax.learning.objective import Loss
@@ -38,26 +40,29 @@ class PQN(HLGaussOptions, RolloutOptions):
         return PQNAgent(self, task)
 
 
-class PQNAgent(Agent):
-    def __init__(self, options: PQN, task: Task) -> None:
-        self.model = Model(options, task, options.q_network(task.spec), has_target=False)
-        self.options, self.sampler = options, options.sampler(task)
-        self.carry_size = options.carry_size
+class PQNAgent(QAgent):
+    options: PQN
 
-    def greedy(self, params: Any, observed: Observed) -> Choice:
-        q = self.options.mean_of(self.model.online(params)(observed.observation))
-        return best_choice(q, observed.observation)
+    def __init__(self, options: PQN, task: Task) -> None:
+        network = options.q_network(task.spec)
+        super().__init__(options, Model(options, task, network, has_target=False))
+        sampler = options.sampler(task, options.sequence_length if self.recurrent else 1)
+        self.sampler = replace(sampler, recalls=self.recurrent)
+
+    def q_values(self, network: Bound, observation: Any) -> Array:
+        return self.options.mean_of(network(observation))
 
     def act(self, params: Any, observed: Observed, hyper: Hyper, key: PRNGKey) -> Choice:
         """It notes the state's value, so targets need no pass of their own."""
-        q = self.options.mean_of(self.model.online(params)(observed.observation))
-        choice = explore(self.options, q, observed, hyper, key)
-        return choice._replace(extras=choice.value)
+        choice = super().act(params, observed, hyper, key)
+        extras = choice.extras | {"value": choice.value} if self.recurrent else choice.value
+        return choice._replace(extras=extras)
 
     def prepare(
         self, state: State, rollout: Rollout, hyper: Hyper, keys: Array
     ) -> tuple[State, Array]:
-        discount, next_value = jnp.where(rollout.terminated, 0, hyper.gamma), rollout.next_extras
+        discount = jnp.where(rollout.terminated, 0, hyper.gamma)
+        next_value = rollout.next_extras["value"] if self.recurrent else rollout.next_extras
         return state, losses.lambda_returns(
             rollout.reward, discount, next_value, hyper.q_lambda, truncated_t=rollout.last
         )

@@ -26,10 +26,11 @@ _NEW_OPTIONS: dict[str, dict[str, Any]] = {
     "seed": {"diagnostics": True, "sized_for": None},
     "normalize_observations": {"normalize_rewards": False},
     "epsilon_steps": {"epsilon_hold": 1},
+    "dueling": {"recurrent": None},
     "gae_lambda": {"target_kl": None, "initial_sigma": 1.0},
     "encoder": {"pad_pictures": False, "encoder_width": 1.0, "pool_size": None},
     "loss": {"terms": [], "transforms": [], "reset_every": None},
-    "steps_per_update": {"random_shift": 0},
+    "steps_per_update": {"random_shift": 0, "hindsight": False},
     "critic_weight_decay": {"critic_network": None, "shared_encoder": False, "huber_delta": None}
     | {"residual": False, "unit_norm": False, "categorical": False},
     "learn_temperature": {"policy_delay": 1, "smooth_log_std": False, "noise_hold": 1},

@@ -87,6 +87,8 @@ class Settings(RunSettings, total=False):
     n_step: float | Schedule
     steps_per_update: float
     random_shift: float
+    hindsight: bool
+    hindsight_share: float | Schedule
     exploration: Literal["epsilon-greedy", "softmax"]
     epsilon_start: float | Schedule
     epsilon_end: float | Schedule
@@ -164,6 +166,7 @@ class Settings(RunSettings, total=False):
     recurrent: Literal["gru", "lstm"] | None
     memory_size: float
     sequence_length: float
+    burn_in: float
     curiosity: bool
     curiosity_strength: float | Schedule
     curiosity_size: float

@@ -131,9 +131,7 @@ class Envs:
         frame = jax.tree.map(lambda x: jnp.nan_to_num(x, posinf=0, neginf=0), frame)
         raw = jnp.where(idle, 0, outcome.reward)
         # An Atari game goes on between two lives, and what it pays there is in the score alone.
-        reward = self._options.reward_scale * jnp.where(handle.done, 0, raw)
-        limit = self._options.reward_clip
-        reward = reward if limit is None else reward.clip(-limit, limit)
+        reward = shaped(jnp.where(handle.done, 0, raw), self._options)
         terminated, truncated, over = (
             flag & ~idle for flag in (outcome.terminated, outcome.truncated, outcome.over)
         )
@@ -162,8 +160,8 @@ class Envs:
         """
         self.simulators.callbacks.raise_error()
         if fault := int(np.asarray(handle.fault).max()):
-            shaped = fault == 2 and self._options.observation_function is not None
-            culprit = f"{self.spec.name}{' or observation_function' * shaped}"
+            changed = fault == 2 and self._options.observation_function is not None
+            culprit = f"{self.spec.name}{' or observation_function' * changed}"
             raise EnvError(f"{culprit} returned {_FAULTS[fault]}.")
 
     def close(self) -> None:
@@ -182,3 +180,9 @@ class Envs:
 
         found = jax.tree.map(fault, self.spec.frame, unmasked(frame))
         return jax.tree.reduce(jnp.maximum, found, (~jnp.isfinite(reward)).astype(jnp.int32))
+
+
+def shaped(reward: Any, options: EnvOptions) -> Any:
+    """An env's rewards as an agent learns from them."""
+    reward, limit = options.reward_scale * reward, options.reward_clip
+    return reward if limit is None else reward.clip(-limit, limit)

@@ -4,9 +4,10 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from gymnasium.spaces import Dict, Space
 from jax import Array
 
 from rljax.envs.callbacks import Callbacks
@@ -14,6 +15,7 @@ from rljax.envs.env_options import BackendName
 from rljax.envs.infos import InfoLog
 from rljax.envs.spec import EnvSpec
 from rljax.envs.success import UNTOLD
+from rljax.replay.hindsight import ACHIEVED
 
 MAX_ENVS = 65_536
 NO_LIMIT = 2**31 - 1
@@ -87,6 +89,25 @@ class TimeLimit(NamedTuple):
     origin: str  # what sets it
 
 
+class GoalRules(NamedTuple):
+    """The methods of Gymnasium's goal envs. Each takes an achieved goal, a desired one and info."""
+
+    compute_reward: Callable[..., Any]
+    compute_terminated: Callable[..., Any] | None
+    dtype: Any  # in which they take goals
+
+    @classmethod
+    def of(cls, layers: Sequence[Any], observations: Space) -> Self | None:
+        """Those of the outermost of an env's `layers` that has them."""
+        rewards, endings = (
+            [getattr(layer, name) for layer in layers if hasattr(type(layer), name)]
+            for name in cls._fields[:2]
+        )
+        if not (rewards and isinstance(observations, Dict) and ACHIEVED in observations.spaces):
+            return None
+        return cls(rewards[0], next(iter(endings), None), observations[ACHIEVED].dtype)
+
+
 @dataclass(frozen=True)
 class Backend:
     """An env that has been checked, and how to make batches of it."""
@@ -104,3 +125,4 @@ class Backend:
     size: int | None = None  # of a vector env, which cannot be chosen
     slots_per_env: int = 1  # rows of a batch for each env
     reusable: bool = True  # whether a second batch can run beside the first
+    goal_rules: GoalRules | None = None

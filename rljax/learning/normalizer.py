@@ -4,6 +4,7 @@ The ring keeps steps as they were, so an agent always sees them through the newe
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import jax
@@ -13,12 +14,14 @@ from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
 from rljax.envs import EnvSpec, Field
+from rljax.envs.goals import has_goals
 from rljax.envs.spec import describe, fields
 from rljax.errors import UsageError
 from rljax.learning import moments, reward_units
 from rljax.learning.architecture import is_vector
 from rljax.learning.options.agent_options import AgentOptions
 from rljax.replay import Ring
+from rljax.replay.hindsight import ACHIEVED, DESIRED
 
 # The moments of each normalised leaf of a frame, by its position, and perhaps the "returns".
 Statistics = dict[str, dict[str, Array]]
@@ -33,6 +36,9 @@ class Normalizer:
             for index, (path, field) in enumerate(fields(spec.frame))
             if spec.mask_key not in path and self._applies_to(field)
         }
+        paths = {path: str(index) for index, (path, _) in enumerate(fields(spec.frame))}
+        pools = getattr(options, "hindsight", False) and has_goals(spec)
+        self._goals = [paths[ACHIEVED,], paths[DESIRED,]] if pools else []
         if self._wanted is True and not self._fields:
             raise UsageError(
                 f"normalize_observations needs a Box, but {spec.name} shows {describe(spec.frame)}."
@@ -45,9 +51,23 @@ class Normalizer:
     def updated(self, statistics: Statistics, frame: Any, valid: Array) -> Statistics:
         """With the `valid` frames of a batch added."""
         leaves = jax.tree.leaves(frame)
+
+        def added(name: str) -> dict[str, Array]:
+            x, counted = leaves[int(name)], valid
+            if name in self._goals:  # hindsight puts one in the other's place, so both count
+                x = jnp.stack([leaves[int(goal)] for goal in self._goals])
+                counted = jnp.stack([valid, valid])
+            return moments.updated(statistics[name], x.astype(jnp.float32), counted)
+
+        return statistics | {name: added(name) for name in self._fields}
+
+    def allowing_for(self, statistics: Statistics, reward: float, gamma: ArrayLike) -> Statistics:
+        """With a unit in which that reward at every step is no more than the largest return."""
+        if not self.scales_rewards:
+            return statistics
+        total = abs(reward) / jnp.maximum(1 - gamma, 1e-3)
         return statistics | {
-            name: moments.updated(statistics[name], leaves[int(name)].astype(jnp.float32), valid)
-            for name in self._fields
+            "returns": jax.tree.map(partial(jnp.maximum, total), statistics["returns"])
         }
 
     def __call__(self, statistics: Statistics, observation: Any) -> Any:

@@ -7,6 +7,7 @@ import optax
 from jax import Array
 
 from rljax.envs import EnvSpec
+from rljax.envs.goals import Goals
 from rljax.errors import UsageError
 
 Metrics = dict[str, Array]
@@ -21,6 +22,8 @@ class Task(NamedTuple):
         total_steps: Env steps in the run.
         slots_per_env: Slots for each real env, of which all but one are idle.
         warm: Whether it begins with weights that have learned already.
+        goals: For hindsight, what the env would pay for other goals.
+        data_rows: Rows of the ring that a dataset fills before the first step.
     """
 
     spec: EnvSpec
@@ -28,6 +31,8 @@ class Task(NamedTuple):
     total_steps: int
     slots_per_env: int = 1
     warm: bool = False
+    goals: Goals | None = None
+    data_rows: int = 0
 
     @property
     def row_steps(self) -> int:
@@ -41,7 +46,7 @@ class Task(NamedTuple):
 
     def ring_rows(self, capacity: int) -> int:
         """Rows per env in the ring of a sampler with that `capacity`. A short run needs fewer."""
-        return min(capacity, self.total_rows)
+        return min(capacity, self.data_rows + self.total_rows)
 
 
 class TermState(NamedTuple):

@@ -18,6 +18,7 @@ from rljax.learning.objective import Loss, averaged
 from rljax.learning.options.agent_options import AgentOptions
 from rljax.learning.state import Report, Task, TermState
 from rljax.replay import Later, Ring, Transition, transitions_at
+from rljax.replay.frames import without_past
 from rljax.replay.samplers import Bonus
 from rljax.streams import Purpose, key_for
 
@@ -52,7 +53,7 @@ class Terms:
         for index, (name, own) in enumerate(variables.items()):
             term, label = self.modules[name], type(self.modules[name]).__name__
             own_key, dropout_key = jax.random.split(jax.random.fold_in(key, index))
-            batch = _with_later_steps(inputs["batch"], term.later_steps)
+            batch = _as_a_term_sees(inputs["batch"], term.later_steps)
             arguments = self._arguments(
                 term, "__call__", inputs | {"batch": batch, "key": own_key}, True
             )
@@ -112,8 +113,10 @@ class Terms:
         return batch._replace(first=flags, later=later if term.later_steps else None)
 
 
-def _with_later_steps(batch: Transition, count: int) -> Transition:
-    """The batch has as many as any term asks for."""
+def _as_a_term_sees(batch: Transition, count: int) -> Transition:
+    """With plain observations, and only `count` of the later steps that all terms ask for."""
     return batch._replace(
-        later=jax.tree.map(lambda x: x[:, :count], batch.later) if count else None
+        observation=without_past(batch.observation),
+        next_observation=without_past(batch.next_observation),
+        later=jax.tree.map(lambda x: x[:, :count], batch.later) if count else None,
     )

@@ -16,7 +16,7 @@ from rljax.envs import Envs, Handle
 from rljax.loop.acting import Actor
 from rljax.loop.episodes import Episodes, Running
 from rljax.loop.seeds import empty_stacks, observe, send
-from rljax.replay import FrameStack
+from rljax.replay import FrameStack, Row
 
 
 class EvaluationState(NamedTuple):
@@ -59,37 +59,50 @@ class EvaluationLoop:
         self, state: EvaluationState, weights: Any, length: Array
     ) -> tuple[EvaluationState, Array]:
         """Take up to `length` steps, and say whether all episodes have been played."""
-        per_seed, end = state.played.shape[1], state.steps + length
+        end = state.steps + length
 
         def finished(state: EvaluationState) -> Array:
             return (state.results[0].lengths > 0).all()
 
         def step(state: EvaluationState) -> EvaluationState:
-            handle, stacks, timestep, score = observe(self.envs, state.handle, state.stacks)
-            action, _, memory = jax.vmap(self.actor.act)(
-                weights, state.memory, stacks.frames, timestep.first, self._keys(state.steps)
-            )
-            handle = send(self.envs, handle, action)
-            running, ended = state.running.advance(score, timestep.first)
-            worth = score._replace(reward=self.gamma**state.running.lengths * score.reward)
-            discounted, ended_discounted = state.discounted.advance(worth, timestep.first)
-            # A slot past the last episode drops what is written to it.
-            slot = jnp.where(
-                score.over, state.played * per_seed + jnp.arange(per_seed)[None], self.episodes
-            )
-            index = jnp.arange(self.seeds)[:, None], slot
-            results = jax.tree.map(
-                lambda all, new: all.at[index].set(new, mode="drop"),
-                state.results,
-                (ended, ended_discounted.returns),
-            )
-            played = state.played + score.over
-            return EvaluationState(
-                handle, state.steps + 1, stacks, memory, running, discounted, played, results
-            )
+            return self._step(weights, state)[0]
 
         state = lax.while_loop(lambda state: (state.steps < end) & ~finished(state), step, state)
         return state, finished(state)
+
+    def record(
+        self, length: int, state: EvaluationState, weights: Any
+    ) -> tuple[EvaluationState, Row]:
+        """Take `length` steps, and keep them as the envs have them, `[step, seed, env]`."""
+        return lax.scan(lambda state, _: self._step(weights, state), state, length=length)
+
+    def _step(self, weights: Any, state: EvaluationState) -> tuple[EvaluationState, Row]:
+        handle, stacks, timestep, score = observe(self.envs, state.handle, state.stacks)
+        action, _, memory = jax.vmap(self.actor.act)(
+            weights, state.memory, stacks.frames, timestep.first, self._keys(state.steps)
+        )
+        handle = send(self.envs, handle, action)
+        running, ended = state.running.advance(score, timestep.first)
+        worth = score._replace(reward=self.gamma**state.running.lengths * score.reward)
+        discounted, ended_discounted = state.discounted.advance(worth, timestep.first)
+        per_seed = state.played.shape[1]
+        # A slot past the last episode drops what is written to it.
+        slot = jnp.where(
+            score.over, state.played * per_seed + jnp.arange(per_seed)[None], self.episodes
+        )
+        index = jnp.arange(self.seeds)[:, None], slot
+        results = jax.tree.map(
+            lambda all, new: all.at[index].set(new, mode="drop"),
+            state.results,
+            (ended, ended_discounted.returns),
+        )
+        played = state.played + score.over
+        sent = jax.vmap(self.envs.spec.actions.to_env)(action)
+        row = Row(score.observation, stacks.age, score.reward, timestep.terminated, sent)
+        state = EvaluationState(
+            handle, state.steps + 1, stacks, memory, running, discounted, played, results
+        )
+        return state, row
 
     def _keys(self, step: Array) -> Array | None:
         if self.sampling_seeds is None:

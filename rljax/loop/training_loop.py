@@ -104,6 +104,10 @@ class TrainingLoop:
                 jax.eval_shape(lambda: reset(agent, state, self.options.reset_layers, hyper, key))
             metrics = {name: jnp.zeros((), jnp.float32) for name in report.vital | report.metrics}
             logs_values = self.diagnostics and choice.value is not None
+            reward_range = jnp.zeros((envs, 2), jnp.float32)
+            if goals := self.task.goals:  # hindsight pays for goals that the env never has
+                reward_range = widened(reward_range, rewards + goals.best)
+                moments = self.normalizer.allowing_for(moments, goals.best, hyper.gamma)
             return LoopState(
                 agent=state,
                 sampler=learner.sampler,
@@ -115,7 +119,7 @@ class TrainingLoop:
                 ring=ring,
                 stacks=stacks,
                 episodes=Running.zeros(envs),
-                reward_range=jnp.zeros((envs, 2), jnp.float32),
+                reward_range=reward_range,
                 reward_sums=rewards if self.normalizer.scales_rewards else None,
                 first_values=FirstValues.zeros(envs) if logs_values else None,
                 metrics=metrics,

@@ -1,7 +1,7 @@
 """Experience on the device: a ring of time steps, and the ways to read it."""
 
 from rljax.replay.buffer import Replay
-from rljax.replay.frames import FrameStack, Masked, legal_actions, unmasked
+from rljax.replay.frames import FrameStack, Masked, Recalled, legal_actions, unmasked
 from rljax.replay.priorities import Priorities
 from rljax.replay.ring import Ring, Row
 from rljax.replay.rollouts import Rollout, Rollouts
@@ -17,6 +17,7 @@ __all__ = [
     "Masked",
     "Plan",
     "Priorities",
+    "Recalled",
     "Replay",
     "Ring",
     "Rollout",

@@ -1,5 +1,6 @@
 """The frame stack that an actor sees. `Ring.observation` rebuilds the same one later."""
 
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import jax
@@ -20,12 +21,47 @@ class Masked(NamedTuple):
     legal: Array
 
 
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Recalled:
+    """A batch of observations for a recurrent network, with all that led up to them.
+
+    Attributes:
+        memory: What the actor had before each sequence, `[sequence, size]`.
+        steps: The stacks that it then saw, `[sequence, step, stack, ...]`.
+        first: Which of those begin an episode, `[sequence, step]`.
+        position: The steps that are the batch's observations, `[sequence, observations]`.
+        burn_in: The number of leading steps through which no gradient flows.
+    """
+
+    memory: Array
+    steps: ArrayTree
+    first: Array
+    position: Array
+    burn_in: int = field(default=0, metadata={"static": True})
+
+    @classmethod
+    def now(cls, memory: Array, observation: ArrayTree, first: Array) -> Self:
+        """Sequences of one step, from a batch's `memory`, `observation` and `first`."""
+        steps, first = jax.tree.map(lambda x: x[:, None], (observation, first))
+        return cls(memory, steps, first, jnp.zeros(first.shape, jnp.int32))
+
+
+def without_past(observation: ArrayTree) -> ArrayTree:
+    """A plain batch of stacks, from an `observation` that may be `Recalled`."""
+    if not isinstance(observation, Recalled):
+        return observation
+    index = jnp.arange(len(observation.position))[:, None], observation.position
+    return jax.tree.map(lambda x: x[index].reshape(-1, *x.shape[2:]), observation.steps)
+
+
 def legal_actions(observation: ArrayTree) -> Array | None:
     """The newest mask, `[batch, actions]`, of a batch of stacks, or None if the env has none.
 
     Args:
         observation: A batch of stacks, `[batch, stack, ...]`, which may be `Masked`.
     """
+    observation = without_past(observation)
     return observation.legal[:, -1] if isinstance(observation, Masked) else None
 
 

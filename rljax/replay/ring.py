@@ -119,8 +119,7 @@ class Ring:
         frame = jax.tree.unflatten(
             structure, [x.reshape(row.age.shape + shape) for x, shape in pairs]
         )
-        reward = row.reward if self.reward_unit is None else row.reward / self.reward_unit
-        return row._replace(frame=frame, reward=reward)
+        return row._replace(frame=frame, reward=self.in_units(row.reward))
 
     def observation(self, time: Array, env: Array) -> ArrayTree:
         """The stacks that the actor saw, `[batch, stack, *frame]`, at a batch of indices.
@@ -132,8 +131,15 @@ class Ring:
         time, env = time[:, None], env[:, None]
         if self.stack > 1:
             time -= jnp.minimum(jnp.arange(self.stack)[None, ::-1], self.at(time, env).age)
-        stacks = self.at(time, env).frame
+        return self.seen(self.at(time, env).frame)
+
+    def seen(self, stacks: ArrayTree) -> ArrayTree:
+        """Stored `stacks`, through the `view`."""
         return stacks if self.view is None else self.view(stacks)
+
+    def in_units(self, reward: Array) -> Array:
+        """A stored `reward`, divided by the `reward_unit`."""
+        return reward if self.reward_unit is None else reward / self.reward_unit
 
 
 def _flat(row: Row) -> Row:

@@ -14,6 +14,7 @@ from rljax.errors import UsageError
 from rljax.hyper import Hyper
 from rljax.replay.ring import Ring
 from rljax.replay.samplers import Bonus, Cadence, Plan, Sampler, Transform
+from rljax.replay.sequences import sequences_at
 from rljax.replay.transitions import Transition, later_steps, transitions_at
 
 
@@ -53,6 +54,7 @@ class Rollouts(Sampler):
         sequences: How many such runs are in a minibatch.
         later_steps: The length of each transition's `later`, or 0 for none.
         transform: Changes each minibatch.
+        recalls: Whether a minibatch is instead sequence after sequence, and `Recalled`.
     """
 
     cadence: Cadence
@@ -64,6 +66,7 @@ class Rollouts(Sampler):
     later_steps: int
     transform: Transform
     rounds_per_plan: int = 1
+    recalls: bool = False
 
     @property
     def batch_size(self) -> int:
@@ -95,8 +98,11 @@ class Rollouts(Sampler):
         piece, env = jnp.divmod(
             plan.chosen[hyper.round % self.rounds_per_plan, update], ring.num_envs
         )
-        time = start + piece[None] * length + jnp.arange(length)[:, None]
-        batch = transitions_at(ring, time.ravel(), jnp.tile(env, length), 1, hyper.gamma)
+        if self.recalls:
+            batch = sequences_at(ring, start + piece * length, env, length, 0, 1, hyper.gamma)
+        else:
+            time = start + piece[None] * length + jnp.arange(length)[:, None]
+            batch = transitions_at(ring, time.ravel(), jnp.tile(env, length), 1, hyper.gamma)
         if self.later_steps:
             batch = batch._replace(later=later_steps(ring, batch.index, self.later_steps))
         changed = self.transform(batch, hyper, key)

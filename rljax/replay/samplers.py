@@ -15,7 +15,14 @@ from jax.typing import ArrayLike
 from rljax.hyper import Hyper
 from rljax.replay.priorities import Priorities
 from rljax.replay.ring import Ring
-from rljax.replay.transitions import Transition, draw_uniform, later_steps, transitions_at
+from rljax.replay.transitions import (
+    Transition,
+    discounted_sum,
+    draw_uniform,
+    later_steps,
+    steps_taken,
+    transitions_at,
+)
 from rljax.streams import Purpose, key_for
 
 # (time, env, valid) -> the intrinsic reward of each step from there. All are `[time, batch]`.
@@ -136,45 +143,79 @@ class Transitions(Sampler):
     transform: Transform
     priority_beta: Callable[[Hyper], Array] | None = None
 
-    def init(self, ring: Ring) -> Priorities | None:
+    @property
+    def span(self) -> int:
+        """The rows after its first that a sample needs."""
+        return self.n_step
+
+    @property
+    def draws(self) -> int:
+        """The samples in a round."""
+        return self.cadence.updates * self.batch_size
+
+    def init(self, ring: Ring) -> Any:
         return Priorities.empty(ring.capacity, ring.num_envs) if self.priority_beta else None
 
-    def stored(self, state: Priorities | None, ring: Ring) -> Priorities | None:
-        return state and state.admit(ring, self.n_step)
+    def stored(self, state: Any, ring: Ring) -> Any:
+        return state and state.admit(ring, self.span)
 
     def choose(
         self, state: Any, ring: Ring, bonus: Bonus | None, hyper: Hyper, key: PRNGKey
     ) -> tuple[Transition, Transition]:
-        size = self.cadence.updates * self.batch_size
-        if self.priority_beta:
-            time, env, weight = state.draw(ring, key, size, self.priority_beta(hyper))
-        else:
-            (time, env), weight = draw_uniform(ring, key, size, self.n_step), 1.0
-        batch = transitions_at(ring, time, env, self.n_step, hyper.gamma, weight, hyper.n_step)
+        batch, cut_after = self._gather(state, ring, hyper, key)
         if bonus:
-            batch = batch._replace(reward=batch.reward + self._summed(bonus, ring, batch, hyper))
-        if self.later_steps:
-            batch = batch._replace(later=later_steps(ring, batch.index, self.later_steps))
+            intrinsic = self._summed(bonus, ring, batch, cut_after, hyper)
+            batch = batch._replace(reward=batch.reward + intrinsic)
         batch = self.transform(batch, hyper, key_for(Purpose.TRANSFORMS, key))
         return batch, batch
 
-    def scored(
-        self, state: Priorities | None, ring: Ring, plan: Plan, priority: Array, hyper: Hyper
-    ) -> Priorities | None:
-        if state is None:
-            return None
-        priority = jnp.abs(priority).ravel() + _LEAST_PRIORITY
-        return state.update(ring, plan.chosen.index, priority, self.n_step, hyper.priority_alpha)
+    def scored(self, state: Any, ring: Ring, plan: Plan, priority: Array, hyper: Hyper) -> Any:
+        return state and self._prioritized(state, ring, plan.chosen.index, priority, hyper)
 
-    def _summed(self, bonus: Bonus, ring: Ring, batch: Transition, hyper: Hyper) -> Array:
+    def _gather(
+        self, state: Any, ring: Ring, hyper: Hyper, key: PRNGKey
+    ) -> tuple[Transition, ArrayLike]:
+        """The round's transitions, and the most steps that each may have."""
+        time, env, weight = self._draw(state, ring, hyper, key)
+        return self._at(ring, time, env, weight, hyper.n_step, hyper), hyper.n_step
+
+    def _draw(
+        self, priorities: Any, ring: Ring, hyper: Hyper, key: PRNGKey
+    ) -> tuple[Array, Array, ArrayLike]:
+        """Each sample's time, env and weight."""
+        if self.priority_beta:
+            return priorities.draw(ring, key, self.draws, self.priority_beta(hyper))
+        return *draw_uniform(ring, key, self.draws, self.span), 1.0
+
+    def _at(
+        self, ring: Ring, time: Array, env: Array, weight: Any, cut_after: Any, hyper: Hyper
+    ) -> Transition:
+        batch = transitions_at(ring, time, env, self.n_step, hyper.gamma, weight, cut_after)
+        return self._with_later(ring, batch)
+
+    def _with_later(self, ring: Ring, batch: Transition) -> Transition:
+        if not self.later_steps:
+            return batch
+        return batch._replace(later=later_steps(ring, batch.index, self.later_steps))
+
+    def _prioritized(
+        self, priorities: Priorities, ring: Ring, index: Array, priority: Array, hyper: Hyper
+    ) -> Priorities:
+        priority = jnp.abs(priority).ravel() + _LEAST_PRIORITY
+        return priorities.update(ring, index, priority, self.span, hyper.priority_alpha)
+
+    def _summed(
+        self, bonus: Bonus, ring: Ring, batch: Transition, cut_after: ArrayLike, hyper: Hyper
+    ) -> Array:
         """The intrinsic rewards of each transition's steps, discounted like the env's."""
         ahead, (time, env) = jnp.arange(self.n_step)[:, None], batch.index.T
-        taken = later_steps(ring, batch.index, self.n_step).valid.T & (ahead < hyper.n_step)
+        steps = steps_taken(ring, time, env, self.n_step, cut_after)
+        taken = ahead < steps[None]
         time, env = jnp.broadcast_arrays(
             jnp.where(taken, time[None] + ahead, time[None]), env[None]
         )
         rewards = bonus(time, env, taken & (batch.weight > 0)[None])
-        return jnp.where(taken, hyper.gamma**ahead * rewards, 0).sum(0)
+        return discounted_sum(rewards, steps, hyper.gamma)
 
 
 class LatestSteps(Sampler):

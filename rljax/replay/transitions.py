@@ -1,6 +1,7 @@
 """n-step transitions, assembled from a ring when they are sampled."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
@@ -9,7 +10,7 @@ from chex import PRNGKey
 from jax import Array
 from jax.typing import ArrayLike
 
-from rljax.replay.frames import Masked, legal_actions
+from rljax.replay.frames import Masked, Recalled, legal_actions
 from rljax.replay.ring import Ring
 
 
@@ -80,6 +81,9 @@ class Transition(NamedTuple):
         """
 
         def changed(observation: Any, key: PRNGKey) -> Any:
+            if isinstance(observation, Recalled):  # all steps of a sequence change alike
+                steps = jax.vmap(changed, (1, None), 1)(observation.steps, key)
+                return replace(observation, steps=steps)
             if isinstance(observation, Masked):
                 return observation._replace(seen=change(observation.seen, key))
             return change(observation, key)
@@ -119,16 +123,13 @@ def transitions_at(
         weight: Each transition's weight, `[batch]` or a scalar. A stand-in gets 0.
         cut_after: Cut them after this many steps. Unlike `n_step`, it may be traced.
     """
-    valid = (time + n_step < ring.count) & ~ring.at(time + 1, env).first
-    time, env = (jnp.where(valid, x, x[valid.argmax()]) for x in (time, env))
-    ahead = jnp.arange(n_step)[:, None]
-    later = ring.at(time[None] + 1 + ahead, env[None])
-    steps = jnp.where(later.first, ahead, n_step).min(0).clip(max=cut_after)
-    row = ring.at(time, env)
+    time, env, valid = with_stand_ins(ring, time, env, n_step)
+    steps, row = steps_taken(ring, time, env, n_step, cut_after), ring.at(time, env)
+    rewards = ring.at(time[None] + 1 + jnp.arange(n_step)[:, None], env[None]).reward
     return Transition(
         observation=ring.observation(time, env),
         action=row.action,
-        reward=jnp.where(ahead < steps[None], gamma**ahead * later.reward, 0).sum(0),
+        reward=discounted_sum(rewards, steps, gamma),
         terminated=ring.at(time + steps, env).terminated,
         gamma=jnp.asarray(gamma**steps, jnp.float32),
         next_observation=ring.observation(time + steps, env),
@@ -137,6 +138,28 @@ def transitions_at(
         first=row.first,
         extras=row.extras,
     )
+
+
+def with_stand_ins(ring: Ring, time: Array, env: Array, n_step: int) -> tuple[Array, Array, Array]:
+    """Times and envs at which a transition starts, and which of them were asked for."""
+    valid = (time + n_step < ring.count) & ~ring.at(time + 1, env).first
+    time, env = (jnp.where(valid, x, x[valid.argmax()]) for x in (time, env))
+    return time, env, valid
+
+
+def steps_taken(
+    ring: Ring, time: Array, env: Array, n_step: int, cut_after: ArrayLike | None
+) -> Array:
+    """The number of steps in each transition."""
+    ahead = jnp.arange(n_step)[:, None]
+    ends = ring.at(time[None] + 1 + ahead, env[None]).first
+    return jnp.where(ends, ahead, n_step).min(0).clip(max=cut_after)
+
+
+def discounted_sum(rewards: Array, steps: Array, gamma: ArrayLike) -> Array:
+    """Of the first `steps` of `rewards`, which are `[step, batch]`."""
+    ahead = jnp.arange(len(rewards))[:, None]
+    return jnp.where(ahead < steps[None], gamma**ahead * rewards, 0).sum(0)
 
 
 def later_steps(ring: Ring, index: Array, count: int) -> Later:

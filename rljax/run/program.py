@@ -16,6 +16,7 @@ from rljax.loop.env_seeds import TRAINING, env_seeds
 from rljax.loop.pacing import Pace
 from rljax.loop.probing import probe
 from rljax.memory import Need, check_fits, tree_bytes, working_bytes
+from rljax.run.goal_check import checked_goals
 from rljax.run.logs.metrics import Episode, mean
 from rljax.storage import snapshot
 from rljax.storage.checkpoints import Checkpoint
@@ -37,6 +38,8 @@ def loop_and_inputs(configs: Sequence[Config], factory: EnvFactory) -> tuple[Tra
     first, seeds = configs[0], [seed for config in configs for seed in config.run.seeds]
     factory.check_size(len(seeds) * first.run.num_envs)
     task = first.task(factory.spec, factory.backend.slots_per_env)
+    if getattr(first.agent, "hindsight", False):
+        task = task._replace(goals=checked_goals(factory))
     first.agent.check(task)
     values = [agent.traced_values() for agent, run in configs for _ in run.seeds]
     traced = {name: np.array([own[name] for own in values], np.float32) for name in values[0]}
@@ -180,6 +183,8 @@ class Program:
 
     def raise_error(self) -> None:
         self.envs.raise_error(self._handle)
+        if goals := self.loop.task.goals:
+            goals.raise_error()
 
     def weights(self) -> Any:
         """A copy of every seed's weights, which outlives the next donation."""

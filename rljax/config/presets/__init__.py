@@ -17,6 +17,7 @@ from typing import Any
 from rljax.agents import AGENTS, AgentOptions
 from rljax.config.config_file import read_config
 from rljax.envs import ContinuousActions, EnvSpec
+from rljax.envs.goals import has_goals
 from rljax.errors import UsageError, did_you_mean
 from rljax.learning.architecture import observation_kind
 
@@ -55,7 +56,10 @@ def kinds_of(spec: EnvSpec | None) -> list[str]:
     if spec is None:
         return []
     kind = observation_kind(spec)
-    return [kind, f"{kind}_continuous"] if isinstance(spec.actions, ContinuousActions) else [kind]
+    kinds = [kind, "goals"] if has_goals(spec) else [kind]
+    if isinstance(spec.actions, ContinuousActions):
+        kinds.insert(1, f"{kind}_continuous")
+    return kinds
 
 
 @cache

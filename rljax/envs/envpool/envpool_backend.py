@@ -16,6 +16,7 @@ from gymnasium.spaces import Box
 from rljax.envs.action_names import known_names
 from rljax.envs.env_options import BackendName, EnvOptions
 from rljax.envs.envpool import atari
+from rljax.envs.envpool.goal_rules import goal_rules
 from rljax.envs.envpool.pool_options import checked_options, refuse_crashes, trial_fault
 from rljax.envs.envpool.pools import PoolHost, XlaPool, xla_calls_work
 from rljax.envs.hosted import Hosted
@@ -108,7 +109,7 @@ def envpool_backend(env_id: str, options: EnvOptions) -> Backend:
     name: BackendName = "envpool" if in_xla(Use()) else "envpool-callback"
     backend = Backend(spec, name, make, own_limit, partial(known_names, env_id), info_keys, notes)
     if not is_atari:
-        return backend
+        return replace(backend, goal_rules=goal_rules(env_id, config))
     changed = "".join(f", {name} {value}" for name, value in given.items())
     note = f"{protocol} Atari protocol, action_repeat {options.action_repeat}{changed}"
     names = partial(atari.action_names, config)

@@ -19,7 +19,7 @@ from rljax.envs.gymnasium.global_random import seeded
 from rljax.envs.gymnasium.group import Group
 from rljax.envs.gymnasium.workers import Workers
 from rljax.envs.hosted import Host, Hosted
-from rljax.envs.interface import Backend, Simulators, TimeLimit, Use
+from rljax.envs.interface import Backend, GoalRules, Simulators, TimeLimit, Use
 from rljax.envs.spaces import spec_from_spaces
 from rljax.errors import UNSENDABLE, UsageError
 from rljax.machine import usable_cores
@@ -48,7 +48,9 @@ def gymnasium_backend(example: Any, constructor: Constructor, options: EnvOption
             maker.workers = _workers(random_play.step_time(host, timed), maker, options)
             maker.draws = host.random.python_state() != before
     backend = Backend(maker.spec, "gymnasium", maker.make, maker.limit, lambda: maker.names)
-    backend = replace(backend, info_keys=tuple(maker.info), layers=maker.layers)
+    backend = replace(
+        backend, info_keys=tuple(maker.info), layers=maker.layers, goal_rules=maker.goal_rules
+    )
     if maker.size:
         notes = ("each env takes two rows of the batch, as it resets within a step",)
         shape = {
@@ -97,6 +99,7 @@ class _Maker:
         self.limit = min(filter(None, [self._constructor.time_limit, *limits]), default=None)
         spaces = wrappers.spaces_of(example)[0], wrappers.bounded_actions(name, stack)
         self.spec = spec_from_spaces(name, *spaces, self.info, options.mask_keys)
+        self.goal_rules = GoalRules.of(stack, spaces[0])
         if (
             self.spec.mask
             or isinstance(self.spec.actions, ContinuousActions)

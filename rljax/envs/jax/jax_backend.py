@@ -1,6 +1,7 @@
 """From an env with gymnax's interface to a back end. Nothing here imports gymnax."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -11,7 +12,7 @@ from rljax.envs.action_spaces import ContinuousActions
 from rljax.envs.constructor import Constructor
 from rljax.envs.env_options import EnvOptions
 from rljax.envs.infos import refuse_missing
-from rljax.envs.interface import Backend, Use
+from rljax.envs.interface import Backend, GoalRules, Use
 from rljax.envs.jax.batched import JaxEnvs
 from rljax.envs.jax.single import JaxEnv
 from rljax.envs.jax.time_limit import parameters, with_parameters
@@ -50,10 +51,8 @@ def jax_backend(made: Any, constructor: Constructor, options: EnvOptions) -> Bac
         logged = () if use.evaluating else options.log_info
         return JaxEnvs(env, spec, seeds, limit, options.action_repeat, logged)
 
-    keys, layers = tuple(info), (type(inner),)
-    return Backend(
-        spec, "jax", make, env.limit, info_keys=keys, layers=layers, max_envs=MAX_JAX_ENVS
-    )
+    backend = Backend(spec, "jax", make, env.limit, info_keys=tuple(info), max_envs=MAX_JAX_ENVS)
+    return replace(backend, layers=(type(inner),), goal_rules=GoalRules.of([inner], observations))
 
 
 def _refuse_mask_elsewhere(name: str, env: Any, info: dict[str, Any], keys: Sequence[str]) -> None:

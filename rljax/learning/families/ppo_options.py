@@ -1,6 +1,6 @@
 """The options of PPO, and the networks that they describe."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import flax.linen as nn
 from pydantic import Field
@@ -10,18 +10,19 @@ from rljax.errors import UsageError
 from rljax.learning.architecture import torso
 from rljax.learning.custom.custom_term import Term, by_name
 from rljax.learning.families.curiosity import Curiosity
+from rljax.learning.families.memory import MemoryOptions
 from rljax.learning.families.policy_network import PolicyNetwork
 from rljax.learning.families.rollout_options import RolloutOptions
 from rljax.learning.options.agent_options import ALL_PARTS, Normalized
 from rljax.learning.options.marks import DEFINING, Traced, needs, of_loss, unused
 from rljax.learning.state import Task
-from rljax.networks import GRU, LSTM, MLP
+from rljax.networks import MLP
 from rljax.options import NonNegative, Positive, Proportion, SmallCount
 
 _UNCLIPPED = unused("while clip is none", lambda options: options.clip is None)
 
 
-class PolicyGradientOptions(RolloutOptions):
+class PolicyGradientOptions(MemoryOptions, RolloutOptions):
     """The options of PPO and its simpler relatives."""
 
     replaceable = ALL_PARTS
@@ -53,12 +54,6 @@ class PolicyGradientOptions(RolloutOptions):
     """Put the policy and the value on one torso."""
     initial_sigma: Annotated[Positive, Field(le=7)] = 1.0
     """First standard deviation of continuous actions, in halves of their range."""
-    recurrent: Annotated[Literal["gru", "lstm"] | None, DEFINING] = None
-    """gru or lstm: a core after the torso, which remembers within an episode."""
-    memory_size: Annotated[SmallCount, needs("recurrent", "set")] = 64
-    """Width of that core."""
-    sequence_length: Annotated[SmallCount, needs("recurrent", "set")] = 16
-    """Steps through which its gradients flow."""
     curiosity: Annotated[bool, DEFINING] = False
     """Also reward steps whose outcome is hard to predict (Pathak et al., 2017)."""
     curiosity_strength: Annotated[Traced[Positive], needs("curiosity")] = 0.01
@@ -71,10 +66,9 @@ class PolicyGradientOptions(RolloutOptions):
         if self.initial_sigma != 1 and not isinstance(task.spec.actions, ContinuousActions):
             raise UsageError(f"initial_sigma has no effect on {task.spec.actions}.")
         trunks = range(1 if self.shared_torso else 2)
-        core = GRU if self.recurrent == "gru" else LSTM
         return PolicyNetwork(
             tuple(torso(self, task.spec) for _ in trunks),
-            tuple(core(self.memory_size) for _ in trunks if self.recurrent),
+            tuple(self.core() for _ in trunks if self.recurrent),
             task.spec.actions,
             self.initial_sigma,
         )

@@ -1,7 +1,6 @@
 """The options and the acting of Q-learning from replay, whatever form the values take."""
 
 import math
-from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any
@@ -14,17 +13,19 @@ from chex import PRNGKey
 from jax import Array
 from pydantic import Field
 
+from rljax.errors import UsageError
 from rljax.exploration import epsilon_greedy
 from rljax.hyper import Hyper
-from rljax.learning.agent import Agent, Choice, Observed
-from rljax.learning.bound import Bound
-from rljax.learning.families.q_values import DeepQOptions, best_choice, explore, state_value
+from rljax.learning.agent import Choice, Observed
+from rljax.learning.families.q_agent import QAgent
+from rljax.learning.families.q_values import DeepQOptions, explore, state_value
 from rljax.learning.families.replay_options import ReplayOptions
 from rljax.learning.model import Model
 from rljax.learning.options.marks import DEFINING, Traced, needs, of_loss
 from rljax.learning.state import Task
-from rljax.options import Count, Positive, Proportion, Share
+from rljax.options import Count, Positive, Proportion, Share, Whole
 from rljax.replay import Transitions, legal_actions
+from rljax.replay.sequences import Sequences
 
 _USUAL_PERIOD = 100
 
@@ -52,6 +53,8 @@ class ReplayQ(DeepQOptions, ReplayOptions):
     """First scale of that noise."""
     noisy_only: Annotated[bool, DEFINING, needs("noisy")] = True
     """Explore through that noise alone. Otherwise exploration applies on top of it."""
+    burn_in: Annotated[Whole, Field(le=65_536), needs("recurrent", "set")] = 8
+    """Steps before each replayed sequence, which only bring its stored memory up to date."""
 
     @property
     def explores_by_noise_alone(self) -> bool:
@@ -60,6 +63,18 @@ class ReplayQ(DeepQOptions, ReplayOptions):
     @property
     def noise(self) -> float | None:
         return self.noisy_sigma if self.noisy else None
+
+    def _specialized(self, sampler: Transitions, task: Task) -> Transitions:
+        if not self.recurrent:
+            return super()._specialized(sampler, task)
+        if self.hindsight:
+            raise UsageError("hindsight and recurrent cannot be combined. Turn one of them off.")
+        if self.batch_size % self.sequence_length:
+            raise UsageError(
+                f"sequence_length {self.sequence_length} should divide the {self.batch_size} "
+                "transitions of batch_size."
+            )
+        return Sequences(**vars(sampler), length=self.sequence_length, burn_in=self.burn_in)
 
     def implied_by(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Small, rare moves would all but freeze a target network, and constant copies undo it."""
@@ -71,23 +86,16 @@ class ReplayQ(DeepQOptions, ReplayOptions):
         return {"tau": 1} if "target_update_period" in given else {}
 
 
-class ReplayQAgent(Agent):
-    """Acts on Q-values. A subclass says how its network gives them, and how that learns."""
+class ReplayQAgent(QAgent):
+    """A subclass says how its network gives Q-values, and how that learns."""
+
+    options: ReplayQ
 
     def __init__(self, options: ReplayQ, task: Task, network: nn.Module, *example: Any) -> None:
-        self.options, self.task, self.carry_size = options, task, options.carry_size
-        self.model = Model(options, task, network, example=example)
-        self.sampler = _sampler(options, task)
+        super().__init__(options, Model(options, task, network, example=example))
+        self.task, self.sampler = task, _sampler(options, task)
 
-    @abstractmethod
-    def q_values(self, network: Bound, observation: Any) -> Array:
-        """`[batch, actions]`."""
-
-    def greedy(self, params: Any, observed: Observed) -> Choice:
-        q = self.q_values(self.model.online(params), observed.observation)
-        return best_choice(q, observed.observation)
-
-    def act(self, params: Any, observed: Observed, hyper: Hyper, key: PRNGKey) -> Choice:
+    def explore(self, params: Any, observed: Observed, hyper: Hyper, key: PRNGKey) -> Choice:
         observation, warming_up = observed.observation, self.options.warming_up(self.task, hyper)
         if not self.options.noisy:
             q = self.q_values(self.model.online(params), observation)

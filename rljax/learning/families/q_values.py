@@ -14,6 +14,7 @@ from rljax.exploration import epsilon_greedy, epsilon_z_greedy, greedy, softmax
 from rljax.hyper import Hyper
 from rljax.learning.agent import Choice, Observed
 from rljax.learning.diagnostics import of_q_values
+from rljax.learning.families.memory import MemoryOptions
 from rljax.learning.objective import Loss
 from rljax.learning.options.agent_options import ALL_PARTS, AgentOptions
 from rljax.learning.options.marks import DEFINING, Traced, needs, unused
@@ -80,7 +81,7 @@ class QOptions(AgentOptions):
             )
 
 
-class DeepQOptions(QOptions):
+class DeepQOptions(MemoryOptions, QOptions):
     """The options of an agent whose Q-values come from a network."""
 
     dueling: Annotated[bool, DEFINING] = False

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
 from typing import Annotated, Any
 
@@ -15,10 +16,11 @@ from rljax.hyper import Hyper
 from rljax.learning.architecture import has_convolutions, is_convolved
 from rljax.learning.custom.custom_transform import chained
 from rljax.learning.options.agent_options import AgentOptions
-from rljax.learning.options.marks import DEFINING, Scheduled
+from rljax.learning.options.marks import DEFINING, Scheduled, Traced, needs
 from rljax.learning.state import Task
-from rljax.options import Count, Real, SmallCount, Whole
+from rljax.options import Count, Proportion, Real, SmallCount, Whole
 from rljax.replay import Cadence, Transition, Transitions, random_shift
+from rljax.replay.hindsight import Hindsight
 
 Steps = Annotated[Count, Field(le=1_000)]
 Shift = Annotated[Whole, Field(le=64)]
@@ -32,35 +34,43 @@ class ReplayOptions(AgentOptions):
     batch_size: SmallCount = 128
     """Transitions in each gradient step."""
     buffer_size: Annotated[Count, Field(ge=2)] = 100_000
-    """Env steps that replay keeps, per seed."""
+    """Env steps that replay keeps, per seed, besides as many as a dataset has."""
     learning_starts: Whole = 1_000
-    """Env steps of uniformly random actions before the first gradient step."""
+    """Env steps of uniformly random actions before the first gradient step. A dataset's count."""
     n_step: Annotated[Scheduled[Steps], DEFINING] = 1
     """Rewards that a target sums before it bootstraps."""
     steps_per_update: Annotated[Real, Field(ge=0.001, le=1e6)] = 1.0
     """Env steps per gradient step, whatever num_envs is. May be below 1."""
     random_shift: Annotated[Shift, DEFINING] = 0
     """Move each picture that is learned from by up to so many pixels."""
+    hindsight: Annotated[bool, DEFINING] = False
+    """Also learn as if a goal that an episode achieved later had been the one desired."""
+    hindsight_share: Annotated[Traced[Proportion], needs("hindsight")] = 0.8
+    """The share of each batch that gets such a goal."""
 
     def sampler(self, task: Task, updates: int = 1) -> Transitions:
-        """Uniform replay for `task`, with so many `updates` in each round."""
-        n_step = int(self.extremes("n_step", task)[1])
-        rows, needed = math.ceil(self.buffer_size / task.row_steps), task.spec.stack + n_step
-        if rows < needed:
-            raise UsageError(
-                f"buffer_size {self.buffer_size:,} cannot hold a transition of each of "
-                f"{task.row_steps} envs. With n_step {n_step} and frame_stack "
-                f"{task.spec.stack} it should be at least {needed * task.row_steps:,}."
-            )
-        start = max(math.ceil(self.learning_starts / task.row_steps), n_step)
-        return Transitions(
-            Cadence(start, self.updates_per_row(task) / updates, updates),
-            capacity=rows,
+        """Replay for `task`, with so many `updates` in each round."""
+        rows = math.ceil(self.buffer_size / task.row_steps)
+        sampler = Transitions(
+            Cadence(0, self.updates_per_row(task) / updates, updates),
+            capacity=rows + task.data_rows,
             batch_size=self.batch_size,
-            n_step=n_step,
+            n_step=int(self.extremes("n_step", task)[1]),
             later_steps=self.most_later_steps(task),
             transform=chained([*self.transforms, *self._shifts(task)]),
         )
+        sampler = self._specialized(sampler, task)
+        if rows < (needed := task.spec.stack + sampler.span):
+            raise UsageError(
+                f"buffer_size {self.buffer_size:,} cannot hold a transition of each of "
+                f"{task.row_steps} envs. With n_step {sampler.n_step} and frame_stack "
+                f"{task.spec.stack} it should be at least {needed * task.row_steps:,}."
+            )
+        start = max(math.ceil(self.learning_starts / task.row_steps), sampler.span)
+        return replace(sampler, cadence=sampler.cadence._replace(start=start))
+
+    def _specialized(self, sampler: Transitions, task: Task) -> Transitions:
+        return Hindsight(**vars(sampler), goals=task.goals) if self.hindsight else sampler
 
     def _shifts(self, task: Task) -> list[Callable[..., Transition]]:
         """The transform for `random_shift`, if there is one."""
@@ -85,4 +95,5 @@ class ReplayOptions(AgentOptions):
 
     def warming_up(self, task: Task, hyper: Hyper) -> Array:
         """Whether to act at random at the step of `hyper`. On a warm `task`, never."""
-        return hyper.step < (0 if task.warm else self.learning_starts)
+        random_steps = max(0, self.learning_starts - task.data_rows * task.row_steps)
+        return hyper.step < (0 if task.warm else random_steps)
