@@ -13,6 +13,7 @@ from rljax.agents.qrdqn import QRDQN
 from rljax.agents.sac import SAC
 from rljax.agents.tabular_q import TabularQ
 from rljax.agents.td3 import DDPG, TD3
+from rljax.agents.td3_bc import TD3BC
 from rljax.hyper import Hyper
 from rljax.learning.agent import Agent, Choice, Observed
 from rljax.learning.architecture import require_actions, torso
@@ -27,7 +28,7 @@ from rljax.learning.options.marks import Traced
 from rljax.learning.state import Report, State, Task
 
 _ON_VALUES = DQN, C51, QRDQN, IQN, Rainbow, BTR, PQN, TabularQ
-_ON_POLICIES = DDPG, TD3, SAC, FlashSAC, DrQV2, PPO, A2C, Reinforce
+_ON_POLICIES = DDPG, TD3, TD3BC, SAC, FlashSAC, DrQV2, PPO, A2C, Reinforce
 AGENTS: dict[str, type[AgentOptions]] = {agent.name: agent for agent in _ON_VALUES + _ON_POLICIES}
 
 __all__ = [
@@ -43,6 +44,7 @@ __all__ = [
     "QRDQN",
     "SAC",
     "TD3",
+    "TD3BC",
     "Agent",
     "AgentOptions",
     "Bound",

@@ -19,7 +19,7 @@ from rljax.learning.options.marks import DEFINING, Traced, needs, of_loss, unuse
 from rljax.learning.state import Report, State, Task
 from rljax.networks import DeterministicHead
 from rljax.options import NonNegative, Proportion, SmallCount
-from rljax.replay import Transition
+from rljax.replay import Transition, Transitions
 
 _UNSMOOTHED = unused("while target_noise is 0", lambda options: not options.target_noise)
 _CORRELATED = unused("unless noise is gaussian", lambda options: options.noise != "gaussian")
@@ -75,6 +75,7 @@ class TD3Agent(Agent):
     """A round is `policy_delay` updates of the critics and one of the actor, so none branches."""
 
     model: ActorCritic
+    sampler: Transitions
 
     def __init__(self, options: TD3, task: Task) -> None:
         critics = options.num_critics if options.twin_critics else 1

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from rljax.errors import EnvError, TrainingError, UsageError, did_you_mean
 
-_COMMANDS = "train", "resume", "evaluate", "export", "inspect", "sweep", "report"
+_COMMANDS = "train", "resume", "evaluate", "collect", "export", "inspect", "sweep", "report"
 _HELP = """\
 usage: rljax COMMAND [ARGUMENTS]
 
@@ -21,9 +21,10 @@ commands:
   train     train an agent
   resume    go on with a run, or extend it
   evaluate  play a stored run's policy
+  collect   write a policy's episodes, or a run's replay, as a dataset
   export    write a policy as one file
   inspect   show an env, and what is wrong with it
-  sweep     run a grid of agents, envs and settings
+  sweep     run a grid of agents, envs and settings, or search among them
   report    turn runs into statistics, figures and tables
 
 Each has its own --help. `rljax --version` prints the version.

@@ -7,7 +7,7 @@ from rljax.cli.flags import Pairs, Parser
 from rljax.config.run_options import RunOptions
 from rljax.errors import UsageError
 from rljax.sweeps import sweep
-from rljax.sweeps.sweeping import Execution
+from rljax.sweeps.execution import Execution
 
 _DESCRIPTION = """\
 Run the trials of a sweep file, each in a folder of its own. Running it again skips those that have

@@ -23,7 +23,7 @@ _RARELY_TYPED = "observation_noise_mode", "warm_start_from", "crop_columns", "nu
 # The options that have come since, at their values then, under an option that they go with.
 _NEW_OPTIONS: dict[str, dict[str, Any]] = {
     "env": {"config_format": 1, "eval_greedy": True, "stateful_wrappers": True},
-    "seed": {"diagnostics": True, "sized_for": None},
+    "seed": {"diagnostics": True, "sized_for": None, "dataset": None},
     "normalize_observations": {"normalize_rewards": False},
     "epsilon_steps": {"epsilon_hold": 1},
     "dueling": {"recurrent": None},

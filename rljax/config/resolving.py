@@ -9,11 +9,12 @@ from typing import Any, NamedTuple, Self
 
 import jax
 
-from rljax.agents import AGENTS, AgentOptions, Task
+from rljax.agents import AGENTS, AgentOptions, ReplayOptions, Task
 from rljax.config import format_1
 from rljax.config.config_file import ARGUMENTS, read_config
-from rljax.config.presets import kinds_of, preset_values, protocol_values
+from rljax.config.presets import SWITCHES, kinds_of, preset_values, protocol_values
 from rljax.config.run_options import UNSAVED, Device, RunOptions
+from rljax.datasets.opening import IN_MEMORY
 from rljax.envs import EnvFactory, EnvSpec, preset_keys, stored_name
 from rljax.envs.env_options import CONFIG_FORMAT
 from rljax.errors import UsageError, did_you_mean
@@ -78,6 +79,8 @@ class Config(NamedTuple):
                 reasons = {name: x for name, x in reasons.items() if name in there}
         if not (config.run.eval_greedy or kind.stochastic):
             reasons["eval_greedy"] = f"on {kind.label()}, whose policy is always greedy"
+        if config.run.dataset is not None and not issubclass(kind, ReplayOptions):
+            reasons["dataset"] = f"on {kind.label()}, which has no replay"
         unused = {name: UsageError(f"{name} has no effect {x}.") for name, x in reasons.items()}
         for name in unused.keys() & on_agent.keys():
             raise unused[name]
@@ -93,9 +96,10 @@ class Config(NamedTuple):
     def _over_preset(
         cls, kind: type[AgentOptions], given: Mapping[str, Any], kinds: list[str]
     ) -> Self:
-        _, run = cls.exactly(kind, given)
+        agent, run = cls.exactly(kind, given)
+        switches = [name for name in SWITCHES if getattr(agent, name, None)]
         preset: dict[str, Any] = {"eval_greedy": not kind.stochastic}
-        values = partial(preset_values, kind, run.preset, *preset_keys(run), kinds)
+        values = partial(preset_values, kind, run.preset, *preset_keys(run), kinds, switches)
         device = run.sized_for or device_in_use()
         preset |= values(device)
         if run.config_format:  # a run's own config lists all of them, whatever presets say today
@@ -163,6 +167,8 @@ class Config(NamedTuple):
             named["warm_start"] = (
                 str(start.path.resolve()) if getattr(start, "path", None) else UNSAVED
             )
+        if not isinstance(self.run.dataset, str | None):
+            named["dataset"] = IN_MEMORY
         run = self.run.model_copy(update=named).model_dump(mode="json")
         return storable({"agent": self.agent.label()} | run | self.agent.as_dict())
 

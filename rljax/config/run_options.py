@@ -51,6 +51,8 @@ class RunOptions(EnvOptions):
     """The folder of a run whose weights and normalisers this one begins with."""
     warm_start_from: Literal["last", "best"] = "last"
     """Which of that run's weights."""
+    dataset: Any = None
+    """Episodes that replay begins with: a Minari dataset's folder or id, or a file of arrays."""
     tensorboard: bool = True
     """Also write the metrics for TensorBoard, in the run's folder."""
     wandb: str | None = None
@@ -67,6 +69,14 @@ class RunOptions(EnvOptions):
     def _absolute(cls, start: Any) -> Any:
         is_path = isinstance(start, str | PathLike) and start != UNSAVED
         return str(user_path(start).resolve()) if is_path else start
+
+    @field_validator("dataset")
+    @classmethod
+    def _absolute_unless_id(cls, dataset: Any) -> Any:
+        if not isinstance(dataset, str | PathLike):
+            return dataset
+        path = user_path(dataset)
+        return str(path.resolve() if dataset and path.exists() else dataset)
 
     @property
     def logs_every(self) -> int:

@@ -47,6 +47,7 @@ class RunSettings(TypedDict, total=False):
     checkpoint_every: float | None
     warm_start: Any
     warm_start_from: Literal["last", "best"]
+    dataset: Any
     tensorboard: bool
     wandb: str | None
 
@@ -149,6 +150,7 @@ class Settings(RunSettings, total=False):
     noise_sigma: float | Schedule
     noise_theta: float
     noise_clip: float
+    q_weight: float | Schedule
     learn_temperature: bool
     target_entropy: float | None
     target_sigma: float | None

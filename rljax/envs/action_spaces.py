@@ -47,6 +47,15 @@ class DiscreteActions:
         index = action.clip(0, self.count - 1).astype(jnp.int32)
         return (jnp.array(self.kept, jnp.int32)[index] if self.kept else index) + self.start
 
+    def from_env(self, action: Array) -> Array:
+        """An agent's indices.
+
+        Args:
+            action: The env's own actions, `[batch]`.
+        """
+        index = action - self.start
+        return (index[:, None] == jnp.array([self.kept])).argmax(1) if self.kept else index
+
     def legal(self, mask: Array) -> Array:
         """An agent's mask, `[*batch, count]`.
 
@@ -98,6 +107,14 @@ class MultiDiscreteActions:
         action = action.clip(0, counts - 1).astype(jnp.int32) + starts
         return action.reshape(len(action), *self.shape)
 
+    def from_env(self, action: Array) -> Array:
+        """An agent's indices, `[batch, entries]`.
+
+        Args:
+            action: The env's own actions, `[batch, *shape]`.
+        """
+        return action.reshape(len(action), -1) - np.array([self.starts], np.int32)
+
     def legal(self, mask: Array) -> Array:
         """An agent's mask, which is the same as the env's.
 
@@ -146,6 +163,16 @@ class ContinuousActions:
         low, high = np.array([[self.low], [self.high]], np.float32)
         scaled = jnp.nan_to_num(action) * (high / 2 - low / 2) + (high / 2 + low / 2)
         return scaled.clip(low, high).reshape(len(action), *self.shape)
+
+    def from_env(self, action: Array) -> Array:
+        """An agent's actions, `[batch, size]`, clipped to [-1, 1].
+
+        Args:
+            action: The env's own actions, `[batch, *shape]`.
+        """
+        low, high = np.array([[self.low], [self.high]], np.float32)
+        half = np.where(high > low, high / 2 - low / 2, 1)
+        return ((action.reshape(len(action), -1) - (high / 2 + low / 2)) / half).clip(-1, 1)
 
 
 Actions = DiscreteActions | MultiDiscreteActions | ContinuousActions

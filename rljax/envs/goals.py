@@ -117,7 +117,7 @@ class Goals:
     def _quickest(self, method: Callable, expected: np.ndarray, pairs: tuple) -> _OnGoals:
         def agrees(call: _OnGoals) -> bool:
             with suppress(Exception):  # whatever NumPy code makes of a tracer or a batch
-                return np.isclose(call(*pairs), expected, 1e-4, 1e-5).mean() > 0.99
+                return bool(np.isclose(call(*pairs), expected, 1e-4, 1e-5).mean() > 0.99)
             return False
 
         def one_pair(*goals: Array) -> Array:

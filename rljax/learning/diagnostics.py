@@ -12,7 +12,7 @@ from rljax.learning.state import Metrics
 # A number of the user's that has one of these names takes its place.
 NAMES = frozenset({
     *("learning_rate", "parameter_norm", "dormant", "actor_dormant", "saturated", "entropy"),
-    *("epsilon", "td_error", "largest_value", "first_value", "first_return"),
+    *("epsilon", "td_error", "largest_value", "first_value", "first_return", "cloning_error"),
     *("policy_loss", "value_loss", "clip_fraction", "explained_variance", "skipped_updates"),
 })  # fmt: skip
 _SATURATED = 0.99  # of an action in [-1, 1]

@@ -4,6 +4,7 @@ from rljax.loop.acting import Actor, weight_shapes, without_terms
 from rljax.loop.compiling import compile_program, kind_for
 from rljax.loop.episodes import Episodes
 from rljax.loop.evaluation_loop import EvaluationLoop, EvaluationState
+from rljax.loop.offline_loop import OfflineLoop
 from rljax.loop.training_loop import NEVER, LoopState, TrainingLoop, widened
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "EvaluationLoop",
     "EvaluationState",
     "LoopState",
+    "OfflineLoop",
     "TrainingLoop",
     "compile_program",
     "kind_for",

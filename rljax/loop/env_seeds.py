@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-TRAINING, EVALUATION, SAMPLING = range(3)
+TRAINING, EVALUATION, SAMPLING, COLLECTING = range(4)
 
 
 def env_seeds(seeds: Iterable[int], num_envs: int, *purpose: int) -> list[int]:

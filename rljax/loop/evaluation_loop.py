@@ -16,7 +16,7 @@ from rljax.envs import Envs, Handle
 from rljax.loop.acting import Actor
 from rljax.loop.episodes import Episodes, Running
 from rljax.loop.seeds import empty_stacks, observe, send
-from rljax.replay import FrameStack, Row
+from rljax.replay import FrameStack, Row, legal_actions
 
 
 class EvaluationState(NamedTuple):
@@ -97,8 +97,9 @@ class EvaluationLoop:
             (ended, ended_discounted.returns),
         )
         played = state.played + score.over
+        legal = jax.vmap(legal_actions)(stacks.frames)
         sent = jax.vmap(self.envs.spec.actions.to_env)(action)
-        row = Row(score.observation, stacks.age, score.reward, timestep.terminated, sent)
+        row = Row(score.observation, stacks.age, score.reward, timestep.terminated, sent, legal)
         state = EvaluationState(
             handle, state.steps + 1, stacks, memory, running, discounted, played, results
         )

@@ -40,7 +40,7 @@ class LoopState(NamedTuple):
     moments: Statistics  # of the observations and returns that are normalised
     traced: dict[str, Array]  # the options that may differ between seeds
     key: Array  # never advanced: each use folds in its purpose and a counter
-    ring: Ring  # its `count` is the counter of steps
+    ring: Ring  # its `count` is the counter of steps, after a dataset's rows
     stacks: FrameStack
     episodes: Running
     reward_range: Array  # [env, 2]: the lowest and the highest reward that it learned from, or 0
@@ -189,7 +189,9 @@ class TrainingLoop:
         )
         state = state._replace(
             carry=state.carry if choice.carry is None else choice.carry,
-            failed_at=self._flag(state.failed_at, {"action": choice.action}, row),
+            failed_at=self._flag(
+                state.failed_at, {"action": choice.action}, self._step(row, state.rounds)
+            ),
         )
         return state, choice._replace(action=jnp.nan_to_num(choice.action))
 
@@ -203,7 +205,7 @@ class TrainingLoop:
         def one_round(round: Array, carried: tuple) -> tuple:
             before, totals, excess, failed_at = carried
             learner, report = all_seeds(before, state.traced, state.key, state.moments, ring, round)
-            failed_at = self._flag(failed_at, report.vital, ring.count)
+            failed_at = self._flag(failed_at, report.vital, self._step(ring.count, round))
             agent = jax.vmap(_with_weights_kept)(_is_sound(failed_at), learner.agent, before.agent)
             totals, excess = dict(totals), dict(excess)
             for name, value in (report.vital | report.metrics).items():
@@ -223,7 +225,8 @@ class TrainingLoop:
         if period is None:
             return state
         before, now = (
-            restarts(self._step(x), period, self.task.total_steps) for x in (rows - 1, rows)
+            restarts(self._step(x, state.rounds), period, self.task.total_steps)
+            for x in (rows - 1, rows)
         )
 
         def one_seed(agent: State, traced: Any, key: Array, sound: Array) -> State:
@@ -282,15 +285,16 @@ class TrainingLoop:
         return jax.vmap(one_seed, axis_size=self.seeds)(state.traced)
 
     def hyper(self, traced: dict[str, Array], rows: Array, round: Array) -> Hyper:
-        return self.options.hyper(self.task, self._step(rows), round, traced)
+        return self.options.hyper(self.task, self._step(rows, round), round, traced)
 
-    def _step(self, rows: Array) -> Array:
-        return rows * self.task.row_steps
+    def _step(self, rows: Array, round: Array) -> Array:
+        """The run's step, when the ring has had so many rows."""
+        return jnp.maximum(rows - self.task.data_rows, 0) * self.task.row_steps
 
-    def _flag(self, failed_at: dict, quantities: dict, rows: Array) -> dict[str, Array]:
+    def _flag(self, failed_at: dict, quantities: dict, step: Array) -> dict[str, Array]:
         def flag(name: str) -> Array:
             finite = jnp.isfinite(quantities[name]).reshape(self.seeds, -1).all(1)
-            return jnp.where(finite | (failed_at[name] != NEVER), failed_at[name], self._step(rows))
+            return jnp.where(finite | (failed_at[name] != NEVER), failed_at[name], step)
 
         return failed_at | {name: flag(name) for name in quantities}
 

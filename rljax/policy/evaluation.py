@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence, Sized
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -19,6 +19,8 @@ from rljax.errors import UsageError
 from rljax.loop import Actor, EvaluationLoop, compile_program
 from rljax.loop.env_seeds import EVALUATION, SAMPLING, env_seeds
 from rljax.loop.pacing import Pace
+from rljax.policy.recording import recorded_episodes
+from rljax.replay import Row
 
 _MOST_ENVS = 32  # per seed, unless the user says otherwise
 
@@ -96,6 +98,7 @@ class Evaluator:
         num_envs: int | None = None,
         seed: int = 0,
         greedy: bool = True,
+        purpose: int = EVALUATION,
     ) -> None:
         if not greedy:
             actor.check_samples()
@@ -106,7 +109,7 @@ class Evaluator:
             raise UsageError(f"num_envs cannot be chosen for a vector env, which has {size}.")
         num_envs = size // len(seeds) if size else min(num_envs or own, episodes)
         factory.check_size(len(seeds) * num_envs)
-        self._open = partial(factory.open, env_seeds(seeds, num_envs, EVALUATION, seed), max_steps)
+        self._open = partial(factory.open, env_seeds(seeds, num_envs, purpose, seed), max_steps)
         self._sampling_seeds = env_seeds(seeds, 1, SAMPLING, seed)
         self._make_loop = partial(
             EvaluationLoop,
@@ -134,6 +137,10 @@ class Evaluator:
     ) -> Evaluation | None:
         """Play fresh episodes. Gives up, and returns None, once there are `interruptions`."""
         return self._play(self._loop, weights, interruptions, step)
+
+    def recorded(self, weights: ArrayTree) -> Iterator[Row]:
+        """The rows of each episode, for an evaluator of one seed."""
+        return recorded_episodes(self._loop, weights, self._max_steps)
 
     def at_random(self, interruptions: Sized = (), step: int = 0) -> Evaluation | None:
         """The same, with random actions."""

@@ -147,7 +147,8 @@ class Replay:
         given = observations, actions, rewards, terminals, timeouts, next_observations
         data, ring = FlatData(*(_arrays(np.asarray, x) for x in given)), self.ring
         example = jax.eval_shape(ring.at, ring.count, jnp.arange(ring.num_envs))
-        data.check(example)
+        data.check_shapes(example)
+        data.check_finite()
         if not len(data.actions):
             return self
         step, age = data.layout(ring.num_envs, spare=self.n_step - 1)

@@ -1,7 +1,7 @@
 """The frame stack that an actor sees. `Ring.observation` rebuilds the same one later."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -65,7 +65,7 @@ def legal_actions(observation: ArrayTree) -> Array | None:
     return observation.legal[:, -1] if isinstance(observation, Masked) else None
 
 
-def unmasked(observation: ArrayTree) -> ArrayTree:
+def unmasked(observation: ArrayTree) -> Any:
     """What a network should see.
 
     Args:

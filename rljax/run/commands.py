@@ -203,7 +203,7 @@ def _as_it_stands(
     return run
 
 
-def train_together(requests: Sequence[Request]) -> None:
+def train_together(requests: Sequence[Request], callbacks: Sequence[Callback] = ()) -> None:
     """Begin runs that differ only in seeds and traced options, in one program."""
     started, first = time.perf_counter(), Config.resolve(requests[0].agent, requests[0].given)
     with identified(parts_of(first)) as identity, ExitStack() as stack:
@@ -217,7 +217,7 @@ def train_together(requests: Sequence[Request]) -> None:
             stack.enter_context(request.folder.locked())
             if request.folder.has_begun():
                 raise UsageError(f"Another process has begun {request.folder.path}.")
-        launch(planned_runs, factory, Display(configs[0], False), started)
+        launch(planned_runs, factory, Display(configs[0], False), started, callbacks)
 
 
 def check_unchanged(origin: str, now: dict[str, Any], then: dict[str, Any]) -> None:

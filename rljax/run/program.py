@@ -10,12 +10,25 @@ import jax
 import numpy as np
 
 from rljax.config.resolving import Config
+from rljax.datasets.dataset import Dataset
+from rljax.datasets.opening import open_dataset, refusing_bad
 from rljax.envs import EnvFactory
-from rljax.loop import NEVER, Episodes, LoopState, TrainingLoop, compile_program, kind_for
+from rljax.errors import UsageError
+from rljax.loop import (
+    NEVER,
+    Episodes,
+    LoopState,
+    OfflineLoop,
+    TrainingLoop,
+    compile_program,
+    kind_for,
+)
 from rljax.loop.env_seeds import TRAINING, env_seeds
 from rljax.loop.pacing import Pace
+from rljax.loop.prefill import Prefill
 from rljax.loop.probing import probe
 from rljax.memory import Need, check_fits, tree_bytes, working_bytes
+from rljax.replay.flat_data import places
 from rljax.run.goal_check import checked_goals
 from rljax.run.logs.metrics import Episode, mean
 from rljax.storage import snapshot
@@ -33,17 +46,32 @@ class Failure(NamedTuple):
         return f"seed {self.seed}: {self.quantity} was not finite at step {self.step:,}"
 
 
-def loop_and_inputs(configs: Sequence[Config], factory: EnvFactory) -> tuple[TrainingLoop, tuple]:
+def dataset_of(config: Config, factory: EnvFactory) -> Dataset | None:
+    if config.run.dataset is None:
+        return None
+    dataset = open_dataset(config.run.dataset, factory.spec)
+    if getattr(config.agent, "hindsight", False) and not dataset.has_final_frames:
+        raise UsageError("hindsight needs the dataset's next_observations, for its final goals.")
+    return dataset
+
+
+def loop_and_inputs(
+    configs: Sequence[Config], factory: EnvFactory, dataset: Dataset | None
+) -> tuple[TrainingLoop, tuple]:
     """For all seeds of all configs: the loop, and the arguments of its `init`."""
     first, seeds = configs[0], [seed for config in configs for seed in config.run.seeds]
     factory.check_size(len(seeds) * first.run.num_envs)
     task = first.task(factory.spec, factory.backend.slots_per_env)
     if getattr(first.agent, "hindsight", False):
         task = task._replace(goals=checked_goals(factory))
+    if dataset:  # with idle rows after it, so that its last steps can be sampled at once
+        spare = int(first.agent.extremes("n_step", task)[1]) - 1
+        task = task._replace(data_rows=places(dataset.episode_rows, task.num_envs)[2] + spare)
     first.agent.check(task)
     values = [agent.traced_values() for agent, run in configs for _ in run.seeds]
     traced = {name: np.array([own[name] for own in values], np.float32) for name in values[0]}
-    loop = TrainingLoop(first.agent, task, len(seeds), first.run.diagnostics)
+    kind = OfflineLoop if first.agent.offline else TrainingLoop
+    loop = kind(first.agent, task, len(seeds), first.run.diagnostics)
     return loop, (np.array(seeds, np.uint32), traced)
 
 
@@ -65,7 +93,8 @@ class Program:
         self.run, self.factory, self._checkpoint = config.run, factory, checkpoint
         self.rows = checkpoint.record["summary"]["steps"] // self.run.num_envs if checkpoint else 0
         self.pace, self.compile_seconds = Pace(), 0.0
-        self.loop, self._inputs = loop_and_inputs([config, *others], factory)
+        self._dataset = dataset_of(config, factory)
+        self.loop, self._inputs = loop_and_inputs([config, *others], factory, self._dataset)
         self.seeds: list[int] = self._inputs[0].tolist()
         self.agents = [agent for agent, run in (config, *others) for _ in run.seeds]
         counts = (own.run.num_seeds for own in (config, *others))
@@ -96,6 +125,9 @@ class Program:
         self.state = jax.block_until_ready(first_state(*self._inputs, weights))
         if self._checkpoint:
             self.state, self._handle = snapshot.restored(self.state, self._handle, self._checkpoint)
+        elif self._dataset:
+            with refusing_bad(self.run.dataset):
+                self.state = Prefill(self.loop, self.factory, self._dataset)(self.state)
 
     def _check_fits(self, working: int) -> None:
         """A short run stores less than was asked for, but a size that never fits is a mistake."""

@@ -15,10 +15,11 @@ from pydantic import Field
 from rljax.agents import AgentOptions
 from rljax.config.resolving import check_same_spaces
 from rljax.config.run_options import RunOptions
+from rljax.datasets.minari_files import write_minari
 from rljax.envs import EnvFactory, EnvSpec
 from rljax.errors import UsageError
 from rljax.files import refusing_unwritable, user_path
-from rljax.loop.env_seeds import EVALUATION, SAMPLING, env_seeds
+from rljax.loop.env_seeds import COLLECTING, EVALUATION, SAMPLING, env_seeds
 from rljax.options import Count, Options, SmallCount, Whole
 from rljax.policy.evaluation import Evaluation, Evaluator
 from rljax.policy.exporter import Exporter
@@ -26,6 +27,7 @@ from rljax.policy.policy import Policy
 from rljax.policy.policy_file import Functions, PolicyFile, own_parts, rebuilt, spec_from_data
 from rljax.policy.stablehlo import Programs
 from rljax.policy.video import play, write_video
+from rljax.run.collecting import write_replay
 from rljax.run.signals import deferred_signals
 from rljax.storage.folder import RunFolder
 from rljax.storage.identity import identified, parts_of_env, read_digests
@@ -138,6 +140,52 @@ class Run:
                 filmed = write_video(user_path(path), play(envs, actor, weights, sampling_seed))
         if not filmed:
             raise UsageError(f"{self.spec.name} draws nothing, and shows no pictures to film.")
+
+    def collect(
+        self,
+        path: str | PathLike[str],
+        episodes: int = 100,
+        index: int = 0,
+        which: Which = "last",
+        *,
+        max_steps: int | None = None,
+        seed: int = 0,
+        greedy: bool | None = None,
+    ) -> int:
+        """Play one seed's agent, and write a Minari dataset. Returns the number of its steps.
+
+        Args:
+            path: The dataset's folder, which must not exist yet.
+            episodes: The number of episodes.
+            index: The seed's position among the run's seeds.
+            which: The `last` weights or the `best`.
+            max_steps: The steps after which an episode is cut off. None is `eval_max_steps`.
+            seed: The same one plays the same episodes, which are never those of an evaluation.
+            greedy: Whether to take the best actions, or to draw them. None is `eval_greedy`.
+        """
+        given = self._arguments(episodes, max_steps, None, seed, greedy).given()
+        weights = jax.tree.map(lambda x: x[None], self.chosen(which, index))
+        own, actor = [self._run.seeds[index]], self._functions[1]
+        about = f"Played by {self.config['agent']} on {self.spec.name}."
+        with (
+            self._factory() as factory,
+            closing(Evaluator(own, factory, actor, 1, **given, purpose=COLLECTING)) as player,
+        ):
+            return write_minari(user_path(path), player.recorded(weights), self.spec, about)
+
+    def save_replay(self, path: str | PathLike[str], index: int = 0) -> int:
+        """Write one seed's replay as a Minari dataset. Returns the number of its steps.
+
+        Args:
+            path: The dataset's folder, which must not exist yet.
+            index: The seed's position among the run's seeds.
+        """
+        self.chosen("last", index)
+        if "n_step" not in self.config:
+            raise UsageError(f"{self.config['agent']} keeps no replay. Collect new episodes.")
+        if self.path is None:
+            raise UsageError("Only a run with a folder keeps its replay. Train it with out.")
+        return write_replay(user_path(path), RunFolder(self.path), self._run, self.spec, index)
 
     def policy(self, index: int = 0, which: Which = "last") -> Policy:
         """One seed's greedy policy.

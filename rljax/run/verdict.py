@@ -62,5 +62,5 @@ def _of_experience(
         yield "all training episodes had the same return; explore more, or pay for progress"
     elif agent.has_network and not (agent.normalize_rewards or low <= largest_reward <= high):
         yield f"its largest reward was {largest_reward:.3g}; turn normalize_rewards on"
-    if not means:
+    if not (means or agent.offline):
         yield "no training episode ended; raise total_steps, or set max_episode_steps"

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 from rljax.agents import AGENTS
 from rljax.config import format_1
 from rljax.config.resolving import Config
+from rljax.datasets.opening import dataset_digest
 from rljax.envs import EnvOptions, preset_keys
 from rljax.envs.constructor import imported_env
 from rljax.envs.envpool.atari import own_protocol
@@ -25,7 +26,7 @@ from rljax.secrets import looks_secret, variables_in
 from rljax.storage.fingerprint import fingerprint
 from rljax.storage.folder import RunFolder
 
-PARTS = "agent", "env", *ALL_PARTS, "critic_network", "observation_function"
+PARTS = "agent", "env", *ALL_PARTS, "critic_network", "observation_function", "dataset"
 # These say how an env is run or learned from, and leave alone the game that is scored.
 _NOT_OF_THE_GAME = "num_threads", "episodic_life", "use_fire_reset"
 
@@ -56,6 +57,10 @@ class Identity(NamedTuple):
         changed = [x for x in self.digests | noted if self.digests.get(x) not in noted.get(x, ())]
         if config.run.as_format_1 and not noted:
             changed = format_1.edited_parts(folder.path, config)
+        if "dataset" in changed:
+            raise UsageError(
+                f"The dataset has changed since {folder.path.name} began. Use a new name or folder."
+            )
         if changed:
             raise UsageError(
                 f"The code of the {changed[0]} has changed since {folder.path.name} began, or a "
@@ -103,6 +108,8 @@ def parts_of(config: Config) -> dict[str, Any]:
             parts[role] = imported(part, role)
     if type(agent) not in AGENTS.values():
         parts["agent"] = type(agent)
+    if run.dataset is not None:
+        parts["dataset"] = dataset_digest(run.dataset)
     return parts | parts_of_env(run)
 
 

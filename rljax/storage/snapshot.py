@@ -1,8 +1,9 @@
 """The loop's state as parts of a checkpoint. The ring goes in pieces, to spare memory."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 import jax
@@ -11,6 +12,7 @@ import numpy as np
 from jax import lax
 
 from rljax.config import format_1
+from rljax.envs import EnvSpec
 from rljax.loop import LoopState, widened
 from rljax.memory import tree_bytes
 from rljax.replay import Row
@@ -69,6 +71,29 @@ def restored(fresh: LoopState, handle: Any, checkpoint: Checkpoint) -> tuple[Loo
         envs = format_1.upgraded_envs(envs, _plain(handle)) if is_format_1 else envs
         return state, _read(handle, envs, origin)
     return state._replace(episodes=fresh.episodes), handle
+
+
+def stored_rows(checkpoint: Checkpoint, spec: EnvSpec, seed_index: int) -> Iterator[Row]:
+    """One seed's ring without its extras, oldest first, in pieces of `[time, env]` rows."""
+    zero: Any = 0
+    like = jax.eval_shape(lambda: Row(spec.frames(), zero, zero, zero, spec.actions.zeros(1)[0]))
+    saved = {name.partition("/")[0] for name in checkpoint.record["files"]}
+    starts = sorted(int(x.removeprefix("replay-")) for x in saved if x.startswith("replay-"))
+    if not starts:
+        return
+    read = lru_cache(1)(lambda start: checkpoint.read(f"replay-{start}"))
+    _, size, envs = read(starts[-1])["age"].shape
+    count, capacity = int(checkpoint.read("state")["ring.count"]), starts[-1] + size
+    time = max(0, count - capacity)
+    while time < count:
+        slot = time % capacity
+        start = starts[bisect_right(starts, slot) - 1]
+        length, arrays = min(start + size - slot, count - time), {}
+        for name, x in named(like).items():
+            own = read(start)[name.replace("/", ".")][seed_index] if x.size else np.zeros(0)
+            arrays[name] = own.reshape(size, envs, *x.shape)[slot - start :][:length]
+        yield filled(like, arrays)
+        time += length
 
 
 def _without_rows(state: LoopState) -> LoopState:

@@ -15,7 +15,7 @@ from rljax.errors import UsageError
 from rljax.loop import weight_shapes, without_terms
 from rljax.memory import tree_bytes
 from rljax.run.logs.trackers import require_wandb
-from rljax.run.program import loop_and_inputs
+from rljax.run.program import dataset_of, loop_and_inputs
 from rljax.run.warm_start import warm_weights
 from rljax.storage.identity import PARTS, Identity, identified, parts_of
 from rljax.trees import fitted
@@ -34,7 +34,7 @@ class Checker:
 
     def identity(self, config: Config) -> Identity:
         (agent, run), stored = config, config.as_dict()
-        objects = _ids(run.env, run.observation_function, *agent.own_code().values())
+        objects = _ids(run.env, run.observation_function, run.dataset, *agent.own_code().values())
         names = *PARTS, *agent.own_code(), *sorted(ARGUMENTS), "backend", "config_format"
         key = json.dumps([objects, [stored.get(name) for name in names]])
         if key not in self._identities:
@@ -82,7 +82,7 @@ class Checker:
         shared = {
             name: x for name, x in config.as_dict().items() if alone or name not in (*traced, *_OWN)
         }
-        objects = _ids(*agent.own_code().values())
+        objects = _ids(run.dataset, *agent.own_code().values())
         return json.dumps([env, shared, list(traced), objects, run.warm_start is None])
 
 
@@ -98,9 +98,11 @@ def _ids(*parts: Any) -> list[int]:
 
 def _bytes_per_seed(config: Config, factory: EnvFactory) -> int:
     """Of the frames that are stored. A user's own parts are also traced, to find their faults."""
-    agent, (loop, inputs) = config.agent, loop_and_inputs([config], factory)
+    agent = config.agent
+    loop, inputs = loop_and_inputs([config], factory, dataset_of(config, factory))
     sampler, _ = loop.agent.sampler, loop.normalizer  # both check options
     rows, (start, rate, _) = loop.task.ring_rows(sampler.capacity), sampler.cadence
+    start = max(0, start - loop.task.data_rows)
     if (loop.task.total_rows - start) * rate < 1:
         needed = math.ceil(start + 1 / rate) * loop.task.row_steps if rate else math.inf
         raise UsageError(

@@ -46,6 +46,13 @@ def device_of(address: str) -> str:
         return "accelerator" if ray.cluster_resources().get("GPU") else "cpu"
 
 
+def slots_of(address: str) -> int:
+    """How many jobs the cluster runs at once."""
+    with _connected(address) as ray:
+        has = ray.cluster_resources()
+        return int(has.get("GPU") or has["CPU"])
+
+
 def on_ray(jobs: Sequence[Job], address: str) -> Generator[Job]:
     """Each job gets a GPU if the cluster has any. One whose node is lost resumes on another."""
     with _connected(address) as ray:

@@ -9,6 +9,7 @@ from pathlib import Path
 from rljax.errors import ResultWarning, TrainingError, UsageError
 from rljax.memory import TooLarge
 from rljax.run.commands import Request, resume_with, train_together
+from rljax.run.progress import Callback, Progress
 from rljax.storage.folder import RunFolder
 from rljax.storage.status import DONE, doubts, status, unlearned
 from rljax.storage.trial_errors import ERROR, note_error, noted_error
@@ -40,6 +41,17 @@ def jobs(trials: Sequence[Trial]) -> list[Job]:
         groups[key].append(chain)
         seeds[key] += count
     return [list(map(list, zip(*group, strict=True))) for group in found]
+
+
+def spread(found: Sequence[Job], processes: int) -> list[Job]:
+    """Jobs of one stage, divided further where a process would otherwise have none."""
+    total = sum(len(trials) for (trials,) in found)
+    counts = [max(1, len(trials) * min(processes, total) // total) for (trials,) in found]
+    return [[job[0][i::n]] for job, n in zip(found, counts, strict=True) for i in range(n)]
+
+
+def trials_of(job: Job) -> list[Trial]:
+    return [trial for stage in job for trial in stage]
 
 
 def is_finished(trial: Trial) -> bool:
@@ -100,12 +112,20 @@ def _request(trial: Trial) -> Request:
     return Request(trial.agent, trial.given, trial.stored, RunFolder(trial.path), trial.identity)
 
 
+def _callbacks(trial: Trial) -> list[Callback]:
+    def stop_early(progress: Progress) -> None:
+        if progress.step >= (trial.stop_at or 0):
+            progress.stop()
+
+    return [] if trial.stop_at is None else [stop_early]
+
+
 def _run(trials: list[Trial]) -> None:
     if len(trials) == 1:
         _run_alone(trials[0])
     elif trials:
         try:
-            train_together(list(map(_request, trials)))
+            train_together(list(map(_request, trials)), _callbacks(trials[0]))
         except TooLarge:
             _run(trials[: len(trials) // 2])
             _run(trials[len(trials) // 2 :])
@@ -120,7 +140,7 @@ def _run(trials: list[Trial]) -> None:
 
 def _run_alone(trial: Trial) -> None:
     try:
-        resume_with(_request(trial))
+        resume_with(_request(trial), _callbacks(trial))
     except Exception as error:
         known = isinstance(error, UsageError | TrainingError)
         message = str(error) if known else f"{type(error).__name__}: {error}"

@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BeforeValidator, Field
 
 from rljax.errors import UsageError
-from rljax.options import Options, Real, Whole
+from rljax.options import Count, Integer, Options, Real, Share, SmallCount, Whole
 
 MAX_TRIALS = 100_000
+MAX_SEARCHED = 10_000  # each proposal weighs all earlier trials
 
 
 def _as_options(kind: type[Options]) -> BeforeValidator:
@@ -44,9 +45,44 @@ class Interpolate(Options):
         return sorted({0, n, *(2**power for power in range(n.bit_length()))})
 
 
+class Range(Options):
+    low: Integer | Real
+    high: Integer | Real
+    log: bool = False
+
+
+def _searched(settings: Any) -> Any:
+    """Each is a list of choices, or a `Range`."""
+
+    def checked(name: str, values: Any) -> Any:
+        if name in ("seed", "num_seeds", "name"):
+            raise ValueError(f"{name} cannot be searched")
+        if isinstance(values, list | tuple) and values:
+            return list(values)
+        if not isinstance(values, dict):
+            raise ValueError(f"{name} should be a list, or a range such as {{low: 1, high: 2}}")
+        span = Range(**values)
+        if span.low >= span.high or (span.log and span.low <= 0):
+            raise ValueError(f"{name} should have a low below its high, and above 0 with log")
+        return span
+
+    is_mapping = isinstance(settings, dict)
+    return {k: checked(k, x) for k, x in spelled(settings).items()} if is_mapping else settings
+
+
+class Search(Options):
+    trials: Annotated[Count, Field(le=MAX_SEARCHED)]
+    settings: Annotated[dict[str, Any], Field(min_length=1), BeforeValidator(_searched)]
+    batch: Count = 16
+    keep: Share = 0.25
+    final_seeds: SmallCount = 5
+    seed: Whole = 0
+
+
 class Sweep(Options):
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
     interpolate: Annotated[Interpolate | None, _as_options(Interpolate)] = None
+    search: Annotated[Search | None, _as_options(Search)] = None
     split_seeds: bool = False
 
 
@@ -68,12 +104,12 @@ def points(sweep: Sweep) -> Iterator[Point]:
         yield from (Point(dict(zip(grid, values, strict=True)), step) for step in steps)
 
 
-def interpolated(line: Interpolate, step: int, is_whole: Callable[[str], bool | None]) -> dict:
-    """`is_whole` says whether an option takes integers, or None if its two ends must tell."""
+def interpolated(line: Interpolate, step: int, is_whole: Callable[..., bool]) -> dict:
+    """`is_whole(name, *ends)` says whether an option takes integers."""
     last = line.increments if isinstance(line.increments, int) else line.increments[-1]
     share = Fraction(step, last or 1)
     return {
-        name: _between(name, a, b, share, is_whole(name))
+        name: _between(name, a, b, share, is_whole)
         for name, (a, b) in spelled(line.settings).items()
     }
 
@@ -82,13 +118,12 @@ class _Ends(Options):
     ends: tuple[Real, Real]
 
 
-def _between(name: str, a: Any, b: Any, share: Fraction, whole: bool | None) -> Any:
+def _between(name: str, a: Any, b: Any, share: Fraction, is_whole: Callable[..., bool]) -> Any:
     if isinstance(a, list | tuple) and isinstance(b, list | tuple) and len(a) == len(b):
-        return [_between(name, x, y, share, whole) for x, y in zip(a, b, strict=True)]
+        return [_between(name, x, y, share, is_whole) for x, y in zip(a, b, strict=True)]
     try:
         start, end = (Fraction(str(x)) for x in _Ends(ends=(a, b)).ends)
     except UsageError:
         raise UsageError(f"Cannot interpolate {name} from {a!r} to {b!r}: not numbers.") from None
     value = start + (end - start) * share
-    whole = isinstance(a, int) and isinstance(b, int) if whole is None else whole
-    return math.floor(value + Fraction(1, 2)) if whole else float(value)
+    return math.floor(value + Fraction(1, 2)) if is_whole(name, a, b) else float(value)

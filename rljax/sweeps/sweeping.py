@@ -1,44 +1,22 @@
 """`rljax.sweep` and `rljax.compare`."""
 
-import warnings
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import jax
-
 from rljax.agents import AgentOptions
 from rljax.config.config_file import read_config
-from rljax.config.resolving import Config, device_in_use
 from rljax.errors import UsageError
 from rljax.files import user_path
-from rljax.options import Options, Whole
 from rljax.reports.reading import results
 from rljax.reports.reporting import report
-from rljax.run.commands import check_unchanged
-from rljax.storage.folder import RunFolder
-from rljax.sweeps import cluster, executors
-from rljax.sweeps.jobs import Job, fault, is_finished, jobs, remarks
-from rljax.sweeps.points import spelled
-from rljax.sweeps.sizing import Sizing
+from rljax.sweeps.execution import Execution, Runner, Say
+from rljax.sweeps.jobs import fault, is_finished, jobs, trials_of
+from rljax.sweeps.points import Search, spelled
+from rljax.sweeps.searching import Best, Searcher
 from rljax.sweeps.trials import Planner, Trial
-
-
-class Execution(Options):
-    dry_run: bool = False
-    """List the trials and write their configs, but run none."""
-    index: Whole | None = None
-    """Run only this job, from 0, as in a Slurm array. --dry-run numbers them."""
-    workers: Whole | None = None
-    """Local processes. none is one per GPU, or else per core. 0 runs trials in this process."""
-    ray: str | None = None
-    """The address of a Ray cluster to run on, or auto."""
-    same_code: bool = False
-    """Vouch that the edits to your own code since the trials began make no difference."""
 
 
 @dataclass(frozen=True)
@@ -47,13 +25,16 @@ class Study:
 
     Attributes:
         path: The folder that holds the trials' folders.
-        trials: Each trial's folder. With `index`, only those of that job.
+        trials: Each trial's folder. With `index`, only those of that job. In a search, those that
+            were not stopped early.
         failures: By the name of each trial that did not finish with all of its seeds, why.
+        best: The winner of a search, or None.
     """
 
     path: Path
     trials: list[Path]
     failures: dict[str, str]
+    best: Best | None = None
 
     def results(self) -> list[dict[str, Any]]:
         """A tidy table with a row for each seed of each trial, as from `rljax.results`."""
@@ -88,14 +69,17 @@ def sweep(
         same_code: Vouch that the edits to your own code since the trials began make no difference.
         **settings: Options of the run or the agent, which override those in `config`.
     """
-    execution = _execution(
-        dry_run=dry_run, index=index, workers=workers, ray=ray, same_code=same_code
+    runner = _runner(
+        out, progress, dry_run=dry_run, index=index, workers=workers, ray=ray, same_code=same_code
     )
     if isinstance(config, Mapping):
         values = spelled(dict(config))
     else:
         values = {"name": Path(config).stem} | read_config(user_path(config))
-    return _study([values], settings, out, execution, print if progress else _quiet)
+    planner = Planner(runner.path, runner.sizing.device).of(values, settings)
+    if search := planner.sweep.search:
+        return _searched(planner, search, runner)
+    return _study(planner.trials(), runner)
 
 
 def compare(
@@ -131,8 +115,8 @@ def compare(
     """
     if not isinstance(agents, Mapping) or not agents:
         raise UsageError("agents should be a dict of names and agents, as in {'dqn': rljax.DQN()}.")
-    execution = _execution(
-        dry_run=dry_run, index=index, workers=workers, ray=ray, same_code=same_code
+    runner = _runner(
+        out, progress, dry_run=dry_run, index=index, workers=workers, ray=ray, same_code=same_code
     )
     grid = {"grid": {"env": list(envs) if isinstance(envs, list | tuple) else [envs]}}
     for name, agent in agents.items():
@@ -140,102 +124,56 @@ def compare(
             raise UsageError(f"{min(both)} is set both on {name} and for all agents. Set only one.")
     shared = settings | {"num_seeds": num_seeds, "sweep": grid}
     sweeps = [shared | {"name": name, "agent": agent} for name, agent in agents.items()]
-    study = _study(sweeps, {}, out, execution, print if progress else _quiet)
-    if not execution.dry_run and execution.index is None:
+    planner = Planner(runner.path, runner.sizing.device)
+    study = _study([x for values in sweeps for x in planner.of(values, {}).trials()], runner)
+    if not runner.execution.dry_run and runner.execution.index is None:
         report(study.trials, out=study.path / "report.html", progress=progress)
     return study
 
 
-def _execution(**given: Any) -> Execution:
-    if given["ray"] and given["workers"] is not None:
-        raise UsageError("workers has no effect beside ray, whose cluster has its own.")
-    return Execution(**given)
-
-
-def _study(
-    sweeps: list[dict[str, Any]],
-    overrides: dict[str, Any],
-    out: str | PathLike[str],
-    execution: Execution,
-    say: Callable[..., None],
-) -> Study:
-    path = user_path(out).resolve()
-    if execution.ray:
-        cluster.require_ray()
-    here = partial(cluster.device_of, execution.ray) if execution.ray else device_in_use
-    sizing = Sizing(path, here)
-    with jax.default_device(jax.devices("cpu")[0]):  # so that a GPU's memory stays free for trials
-        planner = Planner(path, sizing.device)
-        chosen = jobs([trial for values in sweeps for trial in planner.trials(values, overrides)])
+def _study(planned: list[Trial], runner: Runner) -> Study:
+    path, execution, say = runner.path, runner.execution, runner.say
+    chosen = jobs(planned)
     numbers = range(len(chosen))
     if (index := execution.index) is not None:
         if index not in numbers:
             raise UsageError(f"Bad index {index}: this sweep's jobs are 0 to {len(chosen) - 1}.")
         chosen, numbers = [chosen[index]], numbers[index : index + 1]
-    trials = [trial for job in chosen for trial in _trials(job)]
-    if not (execution.dry_run or execution.ray):
-        executors.check_fits_here([trial for trial in trials if not is_finished(trial)])
-    sizing.settle()
-    _write_configs(trials, execution.same_code)
+    trials = [trial for job in chosen for trial in trials_of(job)]
+    runner.prepare(trials)
     finished = sum(map(is_finished, trials))
     say(f"Trials: {len(trials):,}, of which finished: {finished:,}. Jobs: {len(chosen):,}.")
     if devices := {trial.stored["sized_for"] for trial in trials} - {None}:
         say(f"Presets are sized for: {', '.join(sorted(devices))}. To change that, set sized_for.")
     if execution.dry_run:
         for number, job in zip(numbers, chosen, strict=True):
-            for trial in _trials(job):
+            for trial in trials_of(job):
                 say(f"job {number}  {trial.path.name}")
         return Study(path, [trial.path for trial in trials], {})
-    _execute([x for x in chosen if not all(map(is_finished, _trials(x)))], execution, say)
+    runner.execute(chosen)
     failures = {trial.path.name: why for trial in trials if (why := fault(trial))}
     say(f"{len(trials) - len(failures):,} finished and {len(failures):,} failed, in {path}")
-    for name, why in failures.items():
-        say(f"failed  {name}: {why}")
-    for trial in trials:
-        for remark in dict.fromkeys(remarks(trial)):
-            warnings.warn(f"{trial.path.name}: {remark}", RuntimeWarning, stacklevel=3)
+    _list_failures(failures, say)
+    runner.warn(trials)
     return Study(path, [trial.path for trial in trials], failures)
 
 
-def _write_configs(trials: list[Trial], same_code: bool) -> None:
-    """Only once it is sure that none would overwrite another run's."""
-    for trial in trials:
-        if (folder := RunFolder(trial.path)).has_begun():
-            check_unchanged(f"The sweep's {trial.path.name}", trial.stored, folder.read_config())
-            if not same_code:
-                trial.identity.check(folder, Config.resolve(trial.agent, trial.given))
-    for trial in trials:
-        if not (folder := RunFolder(trial.path)).has_begun():
-            folder.plan(trial.stored)
-        trial.identity.note(folder)
+def _searched(planner: Planner, search: Search, runner: Runner) -> Study:
+    if runner.execution.index is not None:
+        raise UsageError("A search cannot be split by index, since each batch needs the last one.")
+    searcher = Searcher(search, planner, runner)
+    best = searcher.run()
+    _list_failures(searcher.failures, runner.say)
+    return Study(runner.path, searcher.paths, searcher.failures, best)
 
 
-def _execute(waiting: list[Job], execution: Execution, say: Callable[..., None]) -> None:
-    if not waiting:
-        return
-    if jax.default_backend() == "tpu" and not execution.ray:  # which only one process can open
-        if execution.workers:
-            raise UsageError("workers cannot share a TPU. Leave it unset, or use --ray.")
-        done = executors.in_this_process(waiting)
-    elif execution.workers == 0 or not executors.can_be_sent(waiting):
-        if execution.ray or execution.workers:
-            raise UsageError(
-                "The agent or env cannot be pickled, so it can run only with workers=0."
-            )
-        done = executors.in_this_process(waiting)
-    elif execution.ray:
-        done = cluster.on_ray(waiting, execution.ray)
-    else:
-        done = executors.in_processes(waiting, execution.workers)
-    with closing(done):
-        for count, job in enumerate(done, 1):
-            for trial in _trials(job):
-                outcome = "failed" if fault(trial) else "finished"
-                say(f"[{count}/{len(waiting)}] {outcome}  {trial.path.name}", flush=True)
+def _list_failures(failures: dict[str, str], say: Say) -> None:
+    for name, why in failures.items():
+        say(f"failed  {name}: {why}")
 
 
-def _trials(job: Job) -> list[Trial]:
-    return [trial for stage in job for trial in stage]
+def _runner(out: str | PathLike[str], progress: bool, **given: Any) -> Runner:
+    return Runner(user_path(out).resolve(), Execution(**given), print if progress else _quiet)
 
 
 def _quiet(*_: Any, **__: Any) -> None:

@@ -1,10 +1,12 @@
 """From a sweep's settings to its trials, each checked."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+import jax
 
 from rljax.agents import AgentOptions
 from rljax.config.names import folder_name, shown
@@ -30,6 +32,7 @@ class Trial:
     identity: Identity
     after: Path | None = None  # the trial that it starts from
     apart: bool = False  # whether it is one of a point's seeds
+    stop_at: int | None = None  # the step at which a search first judges it
 
 
 class Planner:
@@ -40,12 +43,13 @@ class Planner:
     def __init__(self, out: Path, device: Callable[[], str]) -> None:
         """`device` says what presets are to be sized for. It is asked only if that matters."""
         self._out, self._device, self._checker = out, device, Checker()
-        self._taken: set[str] = set()
+        self._taken: dict[str, set[str]] = {}  # the names in each folder
 
-    def trials(self, settings: Mapping[str, Any], overrides: Mapping[str, Any]) -> list[Trial]:
+    def of(self, settings: Mapping[str, Any], overrides: Mapping[str, Any]) -> Self:
+        """Turn to the sweep with these settings."""
         base, self._overrides = dict(settings), _nested(overrides)
         section = _mapping("sweep", base.pop("sweep", None))
-        self._sweep = Sweep(**spelled(section))
+        self.sweep = Sweep(**spelled(section))
         self._special = {
             key: _mapping(key, base.pop(key, None)) for key in ("per_agent", "per_env")
         }
@@ -54,19 +58,32 @@ class Planner:
         self._unused: dict[str, UsageError] = {}
         self._effective: set[str] = set()
         self._refuse_clashes()
+        return self
+
+    def trials(self) -> list[Trial]:
+        """Those at all of the sweep's points."""
         trials: dict[str, Trial] = {}
         before: list[Trial] = []
-        for point in points(self._sweep):
-            before = [_kept(trial, trials) for trial in self._at(point, before)]
+        for point in points(self.sweep):
+            before = [_kept(trial, trials) for trial in self.at(point, before=before)]
             if len(trials) > MAX_TRIALS:
                 raise UsageError(
                     f"With its seeds apart, this sweep has over {MAX_TRIALS:,} trials."
                 )
-        self._refuse_unused()
+        self.refuse_unused()
         return list(trials.values())
 
-    def _at(self, point: Point, before: list[Trial]) -> Iterator[Trial]:
-        """The point's trial, or one for each of its seeds."""
+    def at(
+        self,
+        point: Point,
+        folder: str = "",
+        changes: Mapping[str, Any] | None = None,
+        before: Sequence[Trial] = (),
+    ) -> list[Trial]:
+        """The point's trial, or one for each of its seeds, in a `folder` of the sweep's.
+
+        `changes` win over all else, and `before` are the trials of the increment before.
+        """
         given = merge(self._base, _nested(point.grid))
         for key in "agent", "env":
             given |= {key: self._overrides[key]} if key in self._overrides else {}
@@ -75,20 +92,26 @@ class Planner:
             if (special := self._special[f"per_{key}"].get(shown(given[key]))) is not None:
                 self._used.add(shown(given[key]))
                 given = merge(given, _nested(_mapping(f"per_{key}", special)))
-        given, line = merge(given, self._overrides), self._sweep.interpolate
+        given, line = merge(given, {**self._overrides, **(changes or {})}), self.sweep.interpolate
         grid = without_secrets(point.grid)
-        name = folder_name(str(given.get("name") or "trial"), point.increment, grid, self._taken)
+        taken = self._taken.setdefault(folder, set())
+        name = folder_name(str(given.get("name") or "trial"), point.increment, grid, taken)
         try:
             if line and point.increment is not None:
-                first = merge(given, _nested(interpolated(line, 0, lambda _: None)))
-                is_whole = partial(_is_whole, self._resolved(first)[1].as_dict())
+                first = merge(given, _nested(interpolated(line, 0, partial(takes_integers, {}))))
+                is_whole = partial(takes_integers, self._resolved(first)[1].as_dict())
                 given = merge(given, _nested(interpolated(line, point.increment, is_whole)))
             chained = bool(line and line.curriculum and point.increment != line.steps()[0])
-            yield from self._by_seed(self._out / name, given, before if chained else [])
+            with jax.default_device(jax.devices("cpu")[0]):  # so that a GPU stays free for trials
+                return list(
+                    self._by_seed(self._out / folder / name, given, before if chained else [])
+                )
         except UsageError as error:
             raise UsageError(f"Trial {name}: {error}") from None
 
-    def _by_seed(self, path: Path, given: dict[str, Any], before: list[Trial]) -> Iterator[Trial]:
+    def _by_seed(
+        self, path: Path, given: dict[str, Any], before: Sequence[Trial]
+    ) -> Iterator[Trial]:
         run = self._resolved(given)[1].run
         paths = [path.with_name(f"{path.name}-seed{seed}") for seed in run.seeds]
         if before and len(before) not in (1, len(paths)):
@@ -98,7 +121,7 @@ class Planner:
         whole = self._trial(path, given, before[0] if before else None)
         too_large = whole.size > MOST_BYTES_TOGETHER and not path.exists()
         if len(paths) == 1 or not (
-            self._sweep.split_seeds or paths[0].exists() or too_large or len(before) > 1
+            self.sweep.split_seeds or paths[0].exists() or too_large or len(before) > 1
         ):
             yield whole
             return
@@ -135,8 +158,12 @@ class Planner:
         return given, config
 
     def _refuse_clashes(self) -> None:
-        line = self._sweep.interpolate
-        swept = {*spelled(self._sweep.grid), *spelled(line.settings if line else {})}
+        line = self.sweep.interpolate
+        search = self.sweep.search
+        if search and (line or self.sweep.grid):
+            raise UsageError("A search takes no grid or interpolate. List choices in its settings.")
+        swept = {*spelled(self.sweep.grid), *spelled(line.settings if line else {})}
+        swept |= search.settings.keys() if search else set()
         places = {
             f"{key} {name}": x for key, all in self._special.items() for name, x in all.items()
         }
@@ -144,12 +171,12 @@ class Planner:
             if both := swept & flattened(_nested(_mapping(place, values))).keys():
                 raise UsageError(f"{min(both)} is swept, so {place} cannot also set it.")
 
-    def _refuse_unused(self) -> None:
+    def refuse_unused(self) -> None:
         for name in self._unused.keys() - self._effective:
             raise self._unused[name]
         for key, sections in self._special.items():
             kind = key.removeprefix("per_")
-            swept = self._sweep.grid.get(kind, [self._base.get(kind)])
+            swept = self.sweep.grid.get(kind, [self._base.get(kind)])
             for name in sections.keys() - self._used if kind not in self._overrides else ():
                 hint = did_you_mean(str(name), map(shown, swept))
                 raise UsageError(f"{key} has {name}, which is in no trial.{hint}")
@@ -197,10 +224,11 @@ def _mapping(name: str, section: Any) -> dict[Any, Any]:
     return dict(section or {})
 
 
-def _is_whole(stored: dict[str, Any], name: str) -> bool | None:
+def takes_integers(stored: dict[str, Any], name: str, *ends: Any) -> bool:
+    """By a config that has the option, or else by the `ends` of its range."""
     if name == "env_options.max_episode_steps":
         return True
     if name not in stored:
-        return None
+        return all(isinstance(x, int) for x in ends)
     value = stored[name]
     return isinstance(value[0] if isinstance(value, list) and value else value, int)

@@ -1,9 +1,10 @@
 """Presets are data: one file per agent, with a section per preset.
 
 In a section, `all` applies first. Then comes `atari`, or for any other env `other`, its kind of
-observation, and that kind with `_continuous` if its actions are. Last come envpool's family, that
-family's envs of the kind, as in `mujoco_vector`, and the env's id, for which papers have settings.
-Each is followed by its name with `_cpu` or `_accelerator`.
+observation, and that kind with `_continuous` if its actions are. Next is `hindsight` or `recurrent`,
+if that option is on. Last come envpool's family, that family's envs of the kind, as in
+`mujoco_vector`, and the env's id, for which papers have settings. Each is followed by its name with
+`_cpu` or `_accelerator`.
 
 A section with `like: AGENT` lies over that agent's preset of the same name.
 """
@@ -17,10 +18,10 @@ from typing import Any
 from rljax.agents import AGENTS, AgentOptions
 from rljax.config.config_file import read_config
 from rljax.envs import ContinuousActions, EnvSpec
-from rljax.envs.goals import has_goals
 from rljax.errors import UsageError, did_you_mean
 from rljax.learning.architecture import observation_kind
 
+SWITCHES = "hindsight", "recurrent"  # options that call for other settings
 _FOLDER = Path(__file__).parent
 
 
@@ -30,16 +31,18 @@ def preset_values(
     family: str | None,
     env: str,
     kinds: Sequence[str],
+    switches: Sequence[str],
     device: str,
 ) -> dict[str, Any]:
     """A user's agent has the presets of the built-in one that it extends, if any.
 
-    A default that its own class states wins over them. `kinds` are from `kinds_of`.
+    A default that its own class states wins over them. `kinds` are from `kinds_of`, and
+    `switches` are those of `SWITCHES` that the user has turned on.
     """
     values = family_values(family)
     general = [] if family == "atari" else ["other", *kinds]
     special = [family, *(f"{family}_{seen}" for seen in kinds), env]
-    layers = [name for x in ("all", *general, *special) for name in (x, f"{x}_{device}")]
+    layers = [name for x in ("all", *general, *switches, *special) for name in (x, f"{x}_{device}")]
     stated: set[str] = set()
     for ancestor in kind.__mro__:
         if issubclass(ancestor, AgentOptions) and ancestor in AGENTS.values():
@@ -56,10 +59,7 @@ def kinds_of(spec: EnvSpec | None) -> list[str]:
     if spec is None:
         return []
     kind = observation_kind(spec)
-    kinds = [kind, "goals"] if has_goals(spec) else [kind]
-    if isinstance(spec.actions, ContinuousActions):
-        kinds.insert(1, f"{kind}_continuous")
-    return kinds
+    return [kind, f"{kind}_continuous"] if isinstance(spec.actions, ContinuousActions) else [kind]
 
 
 @cache

@@ -50,6 +50,12 @@ default:
     learning_rate: 3e-4
     batch_size: 64
     buffer_size: 100_000
+  hindsight:
+    gamma: 0.95
+  hindsight_cpu:
+    total_steps: 300_000
+    steps_per_update: 2
+    batch_size: 256
 
 # Fujimoto et al. (2018). The authors' code has since moved to other sizes and rates.
 paper:

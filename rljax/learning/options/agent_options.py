@@ -74,6 +74,8 @@ class AgentOptions(VaryingOptions):
     replaceable: ClassVar[tuple[str, ...]] = ()
     """Which of network, optimizer, loss, terms and transforms it honours. The rest are refused."""
     has_network: ClassVar[bool] = True
+    offline: ClassVar[bool] = False
+    """Whether it learns from a dataset alone. A run's steps are then gradient steps."""
     obeys_masks: ClassVar[bool] = False
     """Whether it honours `legal_actions`. Otherwise an env with a mask is refused."""
     stochastic: ClassVar[bool] = False

@@ -48,6 +48,9 @@ class Display:
         )
         for note in factory.notes():
             self.say(note)
+        if run.dataset is not None:
+            use = "Steps are gradient steps on" if agent.offline else "Replay begins with"
+            self.say(f"{use} {run.dataset if isinstance(run.dataset, str) else 'the dataset'}")
         if step:
             self.say(f"Resuming at step {step:,}")
         elif run.warm_start is not None:
