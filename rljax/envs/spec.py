@@ -126,7 +126,7 @@ def pick(frame: Frame, observation: Any) -> Any:
     """The parts of an env's `observation` that `frame` lists, in its structure."""
     match frame:
         case dict():
-            return {key: pick(part, observation[key]) for key, part in frame.items()}
+            return {key: part and pick(part, observation[key]) for key, part in frame.items()}
         case tuple():
             return tuple(pick(part, observation[index]) for index, part in enumerate(frame))
     return frame and observation
