@@ -12,7 +12,7 @@ import jax
 from rljax.agents import AGENTS, AgentOptions, ReplayOptions, Task
 from rljax.config import format_1
 from rljax.config.config_file import ARGUMENTS, read_config
-from rljax.config.presets import SWITCHES, kinds_of, preset_values, protocol_values
+from rljax.config.presets import kinds_of, preset_values, protocol_values
 from rljax.config.run_options import UNSAVED, Device, RunOptions
 from rljax.datasets.opening import IN_MEMORY
 from rljax.envs import EnvFactory, EnvSpec, preset_keys, stored_name
@@ -97,9 +97,9 @@ class Config(NamedTuple):
         cls, kind: type[AgentOptions], given: Mapping[str, Any], kinds: list[str]
     ) -> Self:
         agent, run = cls.exactly(kind, given)
-        switches = [name for name in SWITCHES if getattr(agent, name, None)]
+        hindsight = getattr(agent, "hindsight", False)
         preset: dict[str, Any] = {"eval_greedy": not kind.stochastic}
-        values = partial(preset_values, kind, run.preset, *preset_keys(run), kinds, switches)
+        values = partial(preset_values, kind, run.preset, *preset_keys(run), kinds, hindsight)
         device = run.sized_for or device_in_use()
         preset |= values(device)
         if run.config_format:  # a run's own config lists all of them, whatever presets say today

@@ -1,7 +1,8 @@
 """Minari datasets, read and written one episode at a time."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import batched
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,6 +21,7 @@ from rljax.replay.flat_data import FlatData
 from rljax.shapes import check_shapes
 
 _PREPROCESSED = "rljax_preprocessed"  # in the metadata
+_EPISODES_AT_ONCE = 100
 
 
 def load_minari(folder: Path) -> Any:
@@ -38,16 +40,22 @@ class Minari(Dataset):
         super().__init__(spec)
         self._dataset, storage = dataset, dataset.storage
         self.preprocessed = bool(storage.metadata.get(_PREPROCESSED))
-        about = storage.get_episode_metadata(dataset.episode_indices)
+        about = self._each(storage.get_episode_metadata)
         self.episode_rows = np.array([own["total_steps"] + 1 for own in about], int)
 
     def rows(self, size: int) -> Iterator[Row]:
         example = self.example
-        for episode, rows in zip(self._dataset.iterate_episodes(), self.episode_rows, strict=True):
+        episodes = self._each(self._dataset.iterate_episodes)
+        for episode, rows in zip(episodes, self.episode_rows, strict=True):
             try:
                 yield self._rows_of(episode, rows, example)
             except ValueError as error:
                 raise ValueError(f"In episode {episode.id:,}, {error}") from None
+
+    def _each(self, read: Callable[[Any], Iterable[Any]]) -> Iterator[Any]:
+        """HDF5 keeps some 40 kB for each episode that it has read, until the file is closed."""
+        for indices in batched(self._dataset.episode_indices, _EPISODES_AT_ONCE, strict=False):
+            yield from read(indices)
 
     def _rows_of(self, episode: Any, rows: int, example: Row) -> Row:
         seen, terminated = self.seen(episode.observations), episode.terminations

@@ -133,6 +133,7 @@ class Request(NamedTuple):
     stored: dict[str, Any]  # `given` in the form of that config
     folder: RunFolder
     planned: Identity | None = None  # of its code, as a sweep saw it
+    only_scored: bool = False  # as in `PlannedRun`
 
     def identity(self, here: Identity) -> Identity:
         """Parts that were pickled for this process may hold what the planner's checks left."""
@@ -162,7 +163,8 @@ def resume_with(
         factory = EnvFactory(config.run)
         config = Config.for_env(request.agent, request.given, factory)
         stored = _asked(request, config)
-        planned, display = PlannedRun(config, stored, folder, identity), Display(config, progress)
+        planned = PlannedRun(config, stored, folder, identity, request.only_scored)
+        display = Display(config, progress)
         if checkpoint:
             check_same_spaces(factory.spec, spec_from_data(checkpoint.record["spec"]))
             summary = checkpoint.record["summary"]
@@ -210,8 +212,8 @@ def train_together(requests: Sequence[Request], callbacks: Sequence[Callback] = 
         factory = EnvFactory(first.run)
         configs = [Config.for_env(x.agent, x.given, factory) for x in requests]
         planned_runs = [
-            PlannedRun(config, request.stored, request.folder, request.identity(identity))
-            for config, request in zip(configs, requests, strict=True)
+            PlannedRun(config, x.stored, x.folder, x.identity(identity), x.only_scored)
+            for config, x in zip(configs, requests, strict=True)
         ]
         for request in requests:
             stack.enter_context(request.folder.locked())

@@ -40,6 +40,7 @@ class PlannedRun(NamedTuple):
     stored: dict[str, Any]  # the config as its folder holds it
     folder: RunFolder | None
     identity: Identity
+    only_scored: bool = False  # whether its end needs a summary, but no checkpoint
 
     @property
     def parts(self) -> dict[str, Any]:
@@ -82,12 +83,13 @@ def launch(
             stack.enter_context(creates.created(planned_runs[0].stored))
         record = checkpoint.record if checkpoint else {}
         exporter = Exporter(factory.spec, (preprocessor(factory.preprocessing), actor))
-        runs = [
-            RunSeeds(
-                seeds, stack.enter_context(closing(Recorder(folder, stored, exporter, record)))
+        recorders = [
+            stack.enter_context(
+                closing(Recorder(x.folder, x.stored, exporter, record, x.only_scored))
             )
-            for seeds, (_, stored, folder, _) in zip(program.runs, planned_runs, strict=True)
+            for x in planned_runs
         ]
+        runs = [RunSeeds(*both) for both in zip(program.runs, recorders, strict=True)]
         driver = Driver(program, evaluator, runs, display, callbacks, checkpoint, started)
         display.introduce(factory, program.steps)
         with display.progress_bar():

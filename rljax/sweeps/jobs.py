@@ -109,7 +109,8 @@ def _noting_warnings(trials: list[Trial]) -> Iterator[None]:
 
 
 def _request(trial: Trial) -> Request:
-    return Request(trial.agent, trial.given, trial.stored, RunFolder(trial.path), trial.identity)
+    folder, only_scored = RunFolder(trial.path), trial.stop_at is not None
+    return Request(trial.agent, trial.given, trial.stored, folder, trial.identity, only_scored)
 
 
 def _callbacks(trial: Trial) -> list[Callback]:

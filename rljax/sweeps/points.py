@@ -73,10 +73,15 @@ def _searched(settings: Any) -> Any:
 class Search(Options):
     trials: Annotated[Count, Field(le=MAX_SEARCHED)]
     settings: Annotated[dict[str, Any], Field(min_length=1), BeforeValidator(_searched)]
-    batch: Count = 16
+    batch: Count | None = None
     keep: Share = 0.25
     final_seeds: SmallCount = 5
     seed: Whole = 0
+
+    @property
+    def batch_size(self) -> int:
+        """Each batch compiles anew, but Optuna learns only between them."""
+        return self.batch or min(max(math.ceil(self.trials / 3), 8), 32)
 
 
 class Sweep(Options):

@@ -20,7 +20,12 @@ from rljax.sweeps.proposals import Attempt, proposed
 from rljax.sweeps.trials import Planner, Trial, takes_integers
 
 _EARLY_SHARE = 4  # a trial is first judged after its steps divided by this
-_WITHOUT_EXTRAS = {"diagnostics": False, "tensorboard": False, "wandb": None}
+# The folder of each stage, and what its runs do without. None of that has any effect on learning.
+_LEFT_OUT: dict[str, dict[str, Any]] = {
+    "early": {"diagnostics": False, "tensorboard": False, "wandb": None},
+    "trials": {"diagnostics": False},
+    "best": {},
+}
 
 
 @dataclass(frozen=True)
@@ -82,7 +87,9 @@ class Searcher:
         search, index = self._search, 0
         while (left := search.trials - len(past)) > 0:
             if index == len(self._batches):
-                self._batches.append(proposed(search, self._whole, past, min(left, search.batch)))
+                self._batches.append(
+                    proposed(search, self._whole, past, min(left, search.batch_size))
+                )
                 if not self._runner.execution.dry_run:
                     self._note(past)
             yield self._batches[index]
@@ -135,7 +142,7 @@ class Searcher:
         """Settings that come up again get the trial that they had."""
         point, key = Point(self._settings(parameters), None), (stage, json.dumps(parameters))
         if key not in self._planned:
-            changes |= _WITHOUT_EXTRAS if stage == "early" else {}
+            changes |= _LEFT_OUT[stage]
             try:
                 trials = self._planner.at(point, stage, changes)
             except UsageError as error:  # values that are each allowed, but not together

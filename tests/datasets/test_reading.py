@@ -140,7 +140,7 @@ def test_a_dataset_that_minari_wrote_is_read_by_its_id(env_id, tmp_path, monkeyp
 
 
 def with_nan(x, row):
-    return np.where((STEP == row).reshape(-1, *[1] * (x.ndim - 1)), np.nan, x)
+    return np.where((row == STEP).reshape(-1, *[1] * (x.ndim - 1)), np.nan, x)
 
 
 @pytest.mark.parametrize(

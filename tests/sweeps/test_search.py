@@ -37,7 +37,7 @@ def test_the_best_of_each_batch_go_on_and_the_winner_is_scored_on_fresh_seeds(st
     for batch in trials[:3], trials[3:]:
         (went_on,) = [x for x in batch if x["return"] is not None]
         assert went_on["early_return"] == max(x["early_return"] for x in batch)
-    early = [rljax.load(path).summary for path in (study.path / "early").iterdir()]
+    early = [json.loads(path.read_text()) for path in study.path.glob("early/*/summary.json")]
     assert [(x["status"], x["steps"], x["seeds"]) for x in early] == [("stopped", 2_000, [0])] * 6
     finished = [x for x in trials if x["return"] is not None]
     assert [x["return"] for x in study.results()] in (

@@ -1,10 +1,10 @@
 """Presets are data: one file per agent, with a section per preset.
 
 In a section, `all` applies first. Then comes `atari`, or for any other env `other`, its kind of
-observation, and that kind with `_continuous` if its actions are. Next is `hindsight` or `recurrent`,
-if that option is on. Last come envpool's family, that family's envs of the kind, as in
-`mujoco_vector`, and the env's id, for which papers have settings. Each is followed by its name with
-`_cpu` or `_accelerator`.
+observation, and that kind with `_continuous` if its actions are. Next is `hindsight`, if that is
+on. Last come envpool's family, that family's envs of the kind, as in `mujoco_vector`, and the
+env's id, for which papers have settings. Each is followed by its name with `_cpu` or
+`_accelerator`.
 
 A section with `like: AGENT` lies over that agent's preset of the same name.
 """
@@ -21,7 +21,6 @@ from rljax.envs import ContinuousActions, EnvSpec
 from rljax.errors import UsageError, did_you_mean
 from rljax.learning.architecture import observation_kind
 
-SWITCHES = "hindsight", "recurrent"  # options that call for other settings
 _FOLDER = Path(__file__).parent
 
 
@@ -31,18 +30,17 @@ def preset_values(
     family: str | None,
     env: str,
     kinds: Sequence[str],
-    switches: Sequence[str],
+    hindsight: bool,
     device: str,
 ) -> dict[str, Any]:
     """A user's agent has the presets of the built-in one that it extends, if any.
 
-    A default that its own class states wins over them. `kinds` are from `kinds_of`, and
-    `switches` are those of `SWITCHES` that the user has turned on.
+    A default that its own class states wins over them. `kinds` are from `kinds_of`.
     """
     values = family_values(family)
-    general = [] if family == "atari" else ["other", *kinds]
+    general = [] if family == "atari" else ["other", *kinds, *["hindsight"] * hindsight]
     special = [family, *(f"{family}_{seen}" for seen in kinds), env]
-    layers = [name for x in ("all", *general, *switches, *special) for name in (x, f"{x}_{device}")]
+    layers = [name for x in ("all", *general, *special) for name in (x, f"{x}_{device}")]
     stated: set[str] = set()
     for ancestor in kind.__mro__:
         if issubclass(ancestor, AgentOptions) and ancestor in AGENTS.values():

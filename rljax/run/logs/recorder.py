@@ -35,8 +35,13 @@ class Recorder:
         config: dict[str, Any],
         exporter: Exporter,
         record: dict[str, Any],
+        only_scored: bool = False,
     ) -> None:
-        """`record` is that of the checkpoint that the run goes on from, or empty."""
+        """`record` is that of the checkpoint that the run goes on from, or empty.
+
+        A run that is `only_scored` ends with a summary, and no last checkpoint.
+        """
+        self._only_scored = only_scored
         self.folder, self._config, self._exporter = folder, config, exporter
         self.summary: dict[str, Any] = record.get("summary", {})  # at the last checkpoint
         self._saved_step = record["summary"]["steps"] if record else None
@@ -55,7 +60,7 @@ class Recorder:
 
     def import_writers(self) -> None:
         """They take most of a second, which a run can spend while it compiles."""
-        if self.folder:
+        if self.folder and not self._only_scored:
             import_module("orbax.checkpoint")
             import_module("matplotlib.figure")
         if self.folder and self._config["tensorboard"]:
@@ -112,6 +117,9 @@ class Recorder:
         with self._writing():
             for journal in self._journals.values():
                 journal.sync()
+            if self._only_scored and self.summary["status"] in DONE:
+                self.folder.write_summary(self.summary)
+                return
             record |= {"config": self._config, "spec": spec_to_data(self._exporter.spec)}
             record["wandb_id"] = self._wandb_id
             self.folder.checkpoints.save(step, record, chain([("weights", weights)], parts))
