@@ -38,7 +38,7 @@ def test_every_public_part_is_documented(package):
 def test_every_option_is_documented(options):
     text = "".join(
         PAGES[f"{name}.md"]
-        for name in ("agents", "runs", "envs", "shaping", "atari", "checkpoints")
+        for name in ("agents", "runs", "envs", "shaping", "atari", "checkpoints", "datasets")
     )
     assert [
         name

@@ -61,9 +61,10 @@ def load(agent: str, path: str) -> None:
     state = jax.block_until_ready(Prefill(loop, factory, dataset)(state))
     seconds += time.perf_counter() - started
     done.set()
+    extra, ring = max(sizes) - sizes[0], tree_bytes(state.ring)
     print(
         f"{agent} from {Path(path).name}: {seconds:.1f} s, and at most "
-        f"{(max(sizes) - sizes[0]) / 1e6:.0f} MB beside a ring of {tree_bytes(state.ring) / 1e6:.0f}"
+        f"{extra / 1e6:.0f} MB beside a ring of {ring / 1e6:.0f}"
     )
 
 

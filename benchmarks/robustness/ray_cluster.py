@@ -1,4 +1,4 @@
-"""A sweep on a two-node Ray cluster, of which one node is killed midway.
+"""A sweep on a two-node Ray cluster, of which one node is killed, and a search that is killed.
 
     pip install '.[ray]' && python benchmarks/robustness/ray_cluster.py
 
@@ -28,6 +28,13 @@ checkpoint_every: 40_000
 log_every: 10_000
 sweep: {grid: {n_step: [1, 2, 3, 4]}}
 """
+SEARCH = """
+agent: dqn
+env: CartPole-v1
+total_steps: 20_000
+sweep:
+  search: {trials: 8, batch: 4, settings: {learning_rate: {low: 1e-5, high: 1e-2, log: true}}}
+"""
 
 
 def node(*flags: str) -> psutil.Popen:
@@ -45,6 +52,19 @@ def kill(process: psutil.Popen) -> None:
                 each.kill()
 
 
+def search(scratch: Path) -> None:
+    """Its own process is killed during the second batch, and the same command then ends it."""
+    (scratch / "search.yaml").write_text(SEARCH)
+    command = [sys.executable, "-m", "rljax", "sweep", scratch / "search.yaml", "--ray", ADDRESS]
+    first = psutil.Popen(command := [*command, "--out", scratch / "search"])
+    while len(list(scratch.glob("search/early/*/config.yaml"))) <= 4:
+        assert first.poll() is None
+        time.sleep(0.05)
+    kill(first)
+    subprocess.run(command, check=True)
+    assert len(list(scratch.glob("search/early/*/summary.json"))) == 8
+
+
 def main(scratch: Path) -> None:
     (scratch / "sweep.yaml").write_text(SWEEP)
     nodes = [
@@ -59,6 +79,7 @@ def main(scratch: Path) -> None:
             time.sleep(0.05)
         kill(nodes[1])
         assert not sweep.wait()
+        search(scratch)
     finally:
         for process in nodes:
             kill(process)

@@ -39,5 +39,15 @@ def test_it_says_what_is_wrong_with_an_env(tmp_path, capsys):
 def test_a_sound_env_has_no_problems():
     found = rljax.inspect("Pendulum-v1", backend="gymnasium", max_episode_steps=5)
     assert found.problems == []
-    assert found.agents == ["ddpg", "td3", "sac", "flashsac", "drqv2", "ppo", "a2c", "reinforce"]
+    assert found.agents == [
+        "ddpg",
+        "td3",
+        "td3-bc",
+        "sac",
+        "flashsac",
+        "drqv2",
+        "ppo",
+        "a2c",
+        "reinforce",
+    ]
     assert len(set(found.returns)) == 100

@@ -21,7 +21,7 @@ DISCRETE = ["CartPole-v1", "LunarLander-v3", "FrozenLake-v1", "Pong-v5", "Breako
 CONTINUOUS = ["Pendulum-v1", "MountainCarContinuous-v0", "BipedalWalker-v3", "HalfCheetah-v4"]
 ENVS = (
     dict.fromkeys(AGENTS, DISCRETE)
-    | dict.fromkeys(("ddpg", "td3", "sac", "flashsac", "drqv2"), CONTINUOUS)
+    | dict.fromkeys(("ddpg", "td3", "td3-bc", "sac", "flashsac", "drqv2"), CONTINUOUS)
     | dict.fromkeys(("ppo", "a2c", "reinforce"), DISCRETE + CONTINUOUS)
     | {"tabular-q": ["Taxi-v4"]}
 )

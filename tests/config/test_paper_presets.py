@@ -125,6 +125,9 @@ PAPERS = {
     ("a2c", "Pong-v5"): A2C | SHARED,
     ("a2c", "Hopper-v4"): A2C | MLP,
     ("ddpg", "Hopper-v4"): DDPG,
+    ("td3-bc", "Hopper-v4"): dict(total_steps=1e6, batch_size=256, hidden_sizes=[256, 256])
+    | dict(learning_rate=3e-4, tau=0.005, target_noise=0.2, target_noise_clip=0.5)
+    | dict(policy_delay=2, q_weight=2.5, normalize_observations=True),
     ("flashsac", "Hopper-v4"): FLASH,
     ("drqv2", "CheetahRun-v1"): DRQ,
     ("drqv2", "WalkerWalk-v1"): DRQ | EASY | dict(n_step=1, batch_size=512),

@@ -14,7 +14,7 @@ from rljax.run import program
 from rljax.run.program import Program
 from tests.harness import CONTINUOUS
 
-ON_ATARI = [name for name in AGENTS if name not in ("tabular-q", *CONTINUOUS)]
+ON_ATARI = [name for name in AGENTS if name not in ("tabular-q", "td3-bc", *CONTINUOUS)]
 
 
 def on_a(device, monkeypatch):

@@ -24,7 +24,7 @@ STORED = Path(__file__).with_name("stored")
 SWEEP = STORED / "format-1-sweep.yaml"
 EXPECTED = json.loads((STORED / "format-1-sweep.json").read_text())  # as that release gave them
 BOARDS = np.linspace(0, 1, 2 * 17 * 17).reshape(2, 17, 17, 1)
-LATER = {"btr", "flashsac", "drqv2"}  # which that release did not have
+LATER = {"btr", "flashsac", "drqv2", "td3-bc"}  # which that release did not have
 
 
 @pytest.fixture
