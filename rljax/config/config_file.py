@@ -97,8 +97,9 @@ def _read_as_typed(node: nodes.Node, keys: list[str], origin: str, item: bool = 
             _read_as_typed(value, [*keys, *str(key.value).replace("-", "_").split(".")], origin)
     else:
         _refuse_split_numbers(node.value, origin, pairs=False)
-        for value in node.value:  # each of a grid's is the whole value of an option
-            _read_as_typed(value, [x for x in keys if x != "grid"], origin, "grid" not in keys)
+        inner = [x for x in keys if x not in ("grid", "search")]
+        for value in node.value:  # each of a grid's or a search's is the whole value of an option
+            _read_as_typed(value, inner, origin, inner == keys)
 
 
 def _refuse_split_numbers(items: list[nodes.Node], origin: str, pairs: bool) -> None:

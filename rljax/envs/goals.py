@@ -91,7 +91,8 @@ class Goals:
                 f"{name} pays other rewards than its compute_reward gives, so hindsight would "
                 "learn wrong ones. Remove any wrapper that changes rewards or goals."
             )
-        if not self.knows_endings and len(np.unique(results[0])) > 2:
+        is_sparse = len(np.unique(results[0])) == 2 and self._at_goal == results[0].max()
+        if not (self.knows_endings or is_sparse):
             raise UsageError(
                 f"The rewards of {name} do not tell hindsight when a goal is reached. Give it a "
                 f"method compute_terminated({ACHIEVED}, {DESIRED}, info), which returns False if "

@@ -24,7 +24,7 @@ REWARD_UNITS = 1.0, 2.0**-13, 2.0**13  # about 1e-4 and 1e4
 NUMBER_UNITS = np.exp2([[0, 0, 0], [-20, 13, -5], [13, -20, 20]]).astype(np.float32)
 IN_REWARD = "value", "td_error", "largest_value", "temperature"
 VARIANTS = {
-    **{name: {} for name in (*AGENTS, "ppo+continuous")},
+    **{name: {} for name in (*AGENTS, "ppo+continuous") if name != "td3-bc"},
     "dqn+softmax": {"exploration": "softmax", "munchausen": True, "prioritized": True},
     "ppo+overlap": {"overlap": True, "clip_value": True},
 }

@@ -242,6 +242,15 @@ class Dense(Line):
         return -abs(achieved - desired).sum()
 
 
+class Flat(Line):
+    def step(self, action):
+        seen, _, *rest = super().step(action)
+        return seen, -1, *rest
+
+    def compute_reward(self, achieved, desired, info):
+        return -1
+
+
 def doubled():
     return gymnasium.wrappers.TransformReward(Line(), lambda reward: 2 * reward)
 
@@ -254,6 +263,7 @@ def doubled():
         (Line, {"recurrent": "gru"}, "cannot be combined"),
         (NeedsInfo, {}, "empty info, and it raised KeyError"),
         (Dense, {}, "Give it a method compute_terminated"),
+        (Flat, {}, "Give it a method compute_terminated"),
         (doubled, {}, "pays other rewards than its compute_reward"),
     ],
 )

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -105,3 +106,16 @@ def test_a_bad_search_is_refused_before_anything_is_written(settings, options, m
     with pytest.raises(rljax.UsageError, match=message):
         search(tmp_path, options, settings=settings)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_dry_run_lists_a_files_first_batch_with_integers_and_none_as_typed(tmp_path, capsys):
+    (tmp_path / "search.yaml").write_text(
+        "agent: dqn\nenv: CartPole-v1\nsweep:\n  search:\n    trials: 20\n    settings:\n"
+        "      max-grad-norm: [none]\n      batch_size: {low: 1e1, high: 1e3, log: yes}\n"
+    )
+    rljax.sweep(tmp_path / "search.yaml", out=tmp_path / "out", dry_run=True)
+    lines = capsys.readouterr().out.splitlines()
+    assert [bool(re.fullmatch(r"max_grad_norm=none,batch_size=\d+", x)) for x in lines] == [
+        True
+    ] * 8
+    assert not (tmp_path / "out").exists()
