@@ -14,7 +14,8 @@ import rljax
 
 
 def offline(seeds: int, folder: Path) -> None:
-    teacher = rljax.train("sac", "Hopper-v5", stop_at_return=1_000, progress=False)
+    halfway = {"stop_at_return": 1_200, "eval_every": 4_000, "eval_episodes": 10}
+    teacher = rljax.train("sac", "Hopper-v5", progress=False, **halfway)
     steps = teacher.collect(folder / "teacher", episodes=300)
     print(f"{steps:,} steps from SAC after {teacher.summary['steps']:,} steps. Its returns:")
     for greedy in False, True:

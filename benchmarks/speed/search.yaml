@@ -1,4 +1,4 @@
-# The network and the updates are those that Stable-Baselines3's DQN can have too.
+# The network, the exploration and the updates are those of Stable-Baselines3's DQN.
 agent: dqn
 env: Acrobot-v1
 total_steps: 100_000
@@ -7,6 +7,9 @@ hidden_sizes: [128, 128]
 dueling: false
 double: false
 layer_norm: false
+normalize_observations: false
+normalize_rewards: false
+epsilon_hold: 1
 batch_size: 128
 buffer_size: 100_000
 learning_starts: 1_000
