@@ -3,10 +3,10 @@ agent: dqn
 env: Acrobot-v1
 total_steps: 100_000
 num_envs: 8
-hidden_sizes: [128, 128]
+network: benchmarks.speed.search_network:LikePyTorchs
+network_options: {sizes: [128, 128]}
 dueling: false
 double: false
-layer_norm: false
 normalize_observations: false
 normalize_rewards: false
 epsilon_hold: 1

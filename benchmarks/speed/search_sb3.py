@@ -51,7 +51,7 @@ def train(settings: dict[str, float], seed: int, callback: Pruning | None = None
         n_steps=SETUP["n_step"],
         train_freq=SETUP["steps_per_update"] // SETUP["num_envs"],
         target_update_interval=SETUP["steps_per_update"],
-        policy_kwargs={"net_arch": SETUP["hidden_sizes"]},
+        policy_kwargs={"net_arch": SETUP["network_options"]["sizes"]},
         seed=seed,
     ).learn(SETUP["total_steps"], callback)
     trained_steps += model.num_timesteps
