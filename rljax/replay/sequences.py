@@ -85,7 +85,7 @@ def sequences_at(
         learned = slice(burn_in, burn_in + length)
         batch = transitions_at(ring, time[learned], envs[learned], n_step, gamma, 1.0, cut_after)
         position = batch.index[:, 0] - start
-        steps = steps_taken(ring, *batch.index.T, n_step, cut_after)
+        steps = steps_taken(ring, batch.index[:, 0], envs[learned], n_step, cut_after)
         memory = ring.at(start, env).extras[MEMORY]
 
         def recalled(rows: slice, position: Array) -> Recalled:

@@ -128,6 +128,7 @@ class Program:
         elif self._dataset:
             with refusing_bad(self.run.dataset):
                 self.state = Prefill(self.loop, self.factory, self._dataset)(self.state)
+        self._dataset = None  # which may hold all of a file
 
     def _check_fits(self, working: int) -> None:
         """A short run stores less than was asked for, but a size that never fits is a mistake."""
