@@ -106,7 +106,7 @@ def test_observations_may_be_dicts():
         ({"rewards": np.where(np.arange(60) == 17, np.nan, 0)}, "rewards has .* NaN .* in row 17"),
         ({"terminals": np.zeros(59)}, r"terminals has shape \(59,\), but should have \(60,\)"),
         ({"next_observations": np.zeros((60, 2))}, r"next_observations has shape \(60, 2\)"),
-        ({"actions": np.zeros(60)}, "actions is float64, but this replay was made for int32"),
+        ({"actions": np.zeros(60)}, "actions is float64, but should be int32"),
         (
             {"observations": {"a": np.zeros((60, 1))}},
             r"observations\[.a.\], but should be observations",

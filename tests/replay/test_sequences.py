@@ -120,7 +120,7 @@ def test_an_agent_learns_to_remember_a_cue_and_so_does_its_policy_file(agent, tm
     run = train(agent, Cue, out=tmp_path, eval_episodes=20, **settings)
     assert run.summary["eval_returns"] == [1]
     policy = rljax.load_policy(tmp_path / "policy.rljax")
-    state = policy.initial_state(2)
+    state = None
     for shown in np.stack([A, B]), *np.zeros((3, 2, 2), np.float32):
         actions, state = policy.step(shown, state)
     assert actions.tolist() == [0, 1]
