@@ -2,6 +2,7 @@
 
 import random
 from functools import partial
+from importlib import import_module
 
 import envpool
 import gymnasium
@@ -16,6 +17,7 @@ from rljax import UsageError
 from rljax.config.resolving import Config
 from rljax.envs import EnvFactory, EnvOptions
 from rljax.envs.envpool import atari
+from rljax.envs.gymnasium import registry
 from tests.backends import drive
 from tests.envs.worker_envs import Dice, OneDoor, Plain, Still, WithMethod, wrapped
 from tests.harness import envpool_backends, train
@@ -283,3 +285,17 @@ def lake(is_slippery=True, size=4, mode="fast"):
 def test_an_option_of_the_wrong_kind_never_reaches_the_env(options, message):
     with pytest.raises(UsageError, match=message):
         EnvFactory(EnvOptions(env=lake, env_options=options))
+
+
+def test_a_package_may_replace_one_of_gymnasiums_ids_as_it_registers(tmp_path, monkeypatch):
+    """Gymnasium-Robotics does, with the old MuJoCo tasks."""
+    (tmp_path / "replacing.py").write_text(
+        "import gymnasium\n"
+        "gymnasium.registry.pop('Reacher-v2')\n"
+        "gymnasium.register('Reacher-v2', 'replacing:Reacher')\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(gymnasium.registry, "Reacher-v2", gymnasium.registry["Reacher-v2"])
+    monkeypatch.setattr(registry, "_REIMPLEMENTED", ("gymnasium", "replacing"))
+    import_module("replacing")
+    assert not registry.is_users_id("Reacher-v2")

@@ -61,8 +61,11 @@ def _as_shipped(package: str) -> dict[str, Any]:
     if source is None:
         return {}
     import_module(source.name)  # now, or what its first import registers would be lost
+    # Gymnasium-Robotics removes some of Gymnasium's own ids, and raises if they are not there.
+    before = {} if package == "gymnasium" else _as_shipped("gymnasium")
     present = dict(gymnasium.registry)
     gymnasium.registry.clear()
+    gymnasium.registry.update(before)
     try:
         source.loader.exec_module(module_from_spec(source))
         return dict(gymnasium.registry)
