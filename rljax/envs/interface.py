@@ -72,6 +72,10 @@ class Simulators(ABC):
     @abstractmethod
     def send(self, token: Any, action: Array) -> Any: ...
 
+    def taken(self, token: Any, action: Array) -> Array:
+        """What the envs would do if they were sent `action`, within an episode."""
+        return action
+
     def seconds(self) -> float:
         """How long they have worked, apart from the program. Envs within it count nothing."""
         return 0.0

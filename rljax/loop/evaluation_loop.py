@@ -81,6 +81,8 @@ class EvaluationLoop:
         action, _, memory = jax.vmap(self.actor.act)(
             weights, state.memory, stacks.frames, timestep.first, self._keys(state.steps)
         )
+        sent = jax.vmap(self.envs.spec.actions.to_env)(action)
+        taken = self.envs.simulators.taken(handle.token, sent.reshape(-1, *sent.shape[2:]))
         handle = send(self.envs, handle, action)
         running, ended = state.running.advance(score, timestep.first)
         worth = score._replace(reward=self.gamma**state.running.lengths * score.reward)
@@ -97,9 +99,9 @@ class EvaluationLoop:
             (ended, ended_discounted.returns),
         )
         played = state.played + score.over
+        taken = taken.reshape(sent.shape)
         legal = jax.vmap(legal_actions)(stacks.frames)
-        sent = jax.vmap(self.envs.spec.actions.to_env)(action)
-        row = Row(score.observation, stacks.age, score.reward, timestep.terminated, sent, legal)
+        row = Row(score.observation, stacks.age, score.reward, timestep.terminated, taken, legal)
         state = EvaluationState(
             handle, state.steps + 1, stacks, memory, running, discounted, played, results
         )

@@ -1,5 +1,6 @@
 """A policy's episodes and a run's replay, as Minari reads them."""
 
+from contextlib import closing
 from functools import partial
 
 import gymnasium
@@ -11,6 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import rljax
 from rljax.cli import main
+from rljax.envs import EnvFactory, EnvOptions
+from rljax.loop import Actor
+from rljax.policy.evaluation import Evaluator
 from rljax.storage import snapshot
 from tests.datasets.test_reading import filled, transitions
 from tests.harness import train
@@ -103,3 +107,12 @@ def test_a_run_without_a_stored_replay_says_so(tmp_path):
         train("dqn", Counting).save_replay(tmp_path / "a")
     with pytest.raises(rljax.UsageError, match="ppo keeps no replay"):
         train("ppo", Counting).save_replay(tmp_path / "a")
+
+
+def test_the_fire_that_serves_in_breakout_is_recorded_in_place_of_the_policys_action():
+    factory = EnvFactory(EnvOptions(env="Breakout-v5", actions=["LEFT"]))
+    with closing(
+        Evaluator([0], factory, Actor.random(factory.spec), 1, 1, 6, greedy=False)
+    ) as play:
+        (episode,) = play.recorded(())
+    assert (episode.action[0], episode.action[5]) == (1, 3)

@@ -152,8 +152,11 @@ class Serving(_Around):
         lives = jnp.where(outcome.terminated | outcome.truncated, -1, outcome.lives)
         return _Serve(inner, lives, jnp.where(began, _PRESSES, token.presses)), outcome
 
+    def taken(self, token: _Serve, action: Array) -> Array:
+        return jnp.where(token.presses > 0, _FIRE, action)
+
     def send(self, token: _Serve, action: Array) -> _Serve:
-        inner = self._games.send(token.token, jnp.where(token.presses > 0, _FIRE, action))
+        inner = self._games.send(token.token, self.taken(token, action))
         return _Serve(inner, token.lives, jnp.maximum(token.presses - 1, 0))
 
 
