@@ -1,9 +1,10 @@
-"""Pytrees as flat dicts of named arrays, which is how they are stored and compared."""
+"""Pytrees sliced, joined, and as the flat dicts of named arrays in which they are stored."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import jax
+import numpy as np
 from jax.tree_util import keystr
 
 from rljax.errors import UsageError
@@ -12,6 +13,15 @@ from rljax.errors import UsageError
 def named(tree: Any, is_leaf: Callable[[Any], bool] | None = None) -> dict[str, Any]:
     pairs = jax.tree.leaves_with_path(tree, is_leaf)
     return {keystr(path, simple=True, separator="/"): leaf for path, leaf in pairs}
+
+
+def part_of(tree: Any, index: Any) -> Any:
+    return jax.tree.map(lambda x: x[index], tree)
+
+
+def concatenated(trees: Iterable[Any]) -> Any:
+    """On the host, along each array's first axis."""
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *trees)
 
 
 def filled(like: Any, arrays: Mapping[str, Any]) -> Any:

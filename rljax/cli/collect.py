@@ -1,6 +1,5 @@
 """`rljax collect`."""
 
-import argparse
 from collections.abc import Sequence
 
 from rljax.cli.flags import Parser
@@ -19,13 +18,7 @@ def command(arguments: Sequence[str]) -> int:
     parser.add_argument("--index", type=int, metavar="N", help="The seed's position, from 0.")
     parser.add_argument("--replay", action="store_true", help="Write its replay, and play nothing.")
     parser.add_argument("--episodes", metavar="N", help="How many to play. 100 unless set.")
-    parser.add_argument("--which", choices=["last", "best"], help="The weights. last unless set.")
-    parser.add_argument("--max-steps", metavar="N", help="Cut off episodes here.")
-    parser.add_argument("--seed", metavar="N", help="Of the episodes.")
-    parser.add_argument(
-        "--greedy", action=argparse.BooleanOptionalAction,
-        help="Take the likeliest actions, or sample them. As in the run's evaluation unless set.",
-    )  # fmt: skip
+    parser.add_playing_flags()
     given = parser.given(arguments)
     run = load(given.pop("folder"))
     if not given.pop("replay", False):

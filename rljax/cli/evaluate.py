@@ -1,6 +1,5 @@
 """`rljax evaluate`."""
 
-import argparse
 import json
 from collections.abc import Sequence
 
@@ -17,14 +16,8 @@ def command(arguments: Sequence[str]) -> int:
     parser = Parser(prog="rljax evaluate", description=_DESCRIPTION)
     parser.add_argument("path", metavar="FOLDER", help="The run's folder.")
     parser.add_argument("--episodes", metavar="N", help="For each seed. 100 unless set.")
-    parser.add_argument("--which", choices=["last", "best"], help="The weights. last unless set.")
-    parser.add_argument("--max-steps", metavar="N", help="Cut off episodes here.")
     parser.add_argument("--num-envs", metavar="N", help="Envs for each seed.")
-    parser.add_argument("--seed", metavar="N", help="Of the episodes.")
-    parser.add_argument(
-        "--greedy", action=argparse.BooleanOptionalAction,
-        help="Take the likeliest actions, or sample them. As in the run unless set.",
-    )  # fmt: skip
+    parser.add_playing_flags()
     parser.add_argument("--json", action="store_true", default=False, help="Print JSON.")
     parser.add_argument(
         "--video", nargs="?", const="", metavar="FILE",

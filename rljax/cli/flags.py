@@ -45,6 +45,16 @@ class Parser(argparse.ArgumentParser):
             flag, text = f"--{name.replace('_', '-')}", (field.description or "").replace("%", "%%")
             self._adopt(group.add_argument(flag, help=text, **_syntax(field.annotation)))
 
+    def add_playing_flags(self) -> None:
+        """Those of a command that plays a stored run's policy."""
+        self.add_argument("--which", choices=["last", "best"], help="The weights. last unless set.")
+        self.add_argument("--max-steps", metavar="N", help="Cut off episodes here.")
+        self.add_argument("--seed", metavar="N", help="Of the episodes.")
+        self.add_argument(
+            "--greedy", action=argparse.BooleanOptionalAction,
+            help="Take the likeliest actions, or sample them. As in the run unless set.",
+        )  # fmt: skip
+
     def given(self, arguments: Sequence[str]) -> dict[str, Any]:
         found, unknown = self.parse_known_args(arguments)
         if unknown and unknown[0].startswith("--"):

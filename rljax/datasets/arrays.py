@@ -8,10 +8,10 @@ import jax
 import numpy as np
 
 from rljax.datasets.dataset import Dataset
-from rljax.datasets.episodes import part_of
 from rljax.envs import EnvSpec
 from rljax.replay import Row
 from rljax.replay.flat_data import FlatData
+from rljax.trees import part_of
 
 _NAMES = [field.name for field in fields(FlatData)]
 

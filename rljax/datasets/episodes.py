@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Any
 
-import jax
 import numpy as np
 
 from rljax.replay import Row
+from rljax.trees import concatenated, part_of
 
 
 def episodes_in(chunks: Iterable[Row]) -> Iterator[tuple[int, Row]]:
@@ -24,14 +23,6 @@ def episodes_in(chunks: Iterable[Row]) -> Iterator[tuple[int, Row]]:
                 open_parts.setdefault(env, []).append(part_of(chunk, np.s_[start:stop, env]))
     for env, parts in open_parts.items():
         yield from _joined(env, parts)
-
-
-def part_of(tree: Any, index: Any) -> Any:
-    return jax.tree.map(lambda x: x[index], tree)
-
-
-def concatenated(trees: Iterable[Any]) -> Any:
-    return jax.tree.map(lambda *parts: np.concatenate(parts), *trees)
 
 
 def _joined(env: int, parts: list[Row]) -> Iterator[tuple[int, Row]]:

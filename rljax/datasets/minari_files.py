@@ -11,7 +11,6 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from rljax.datasets.dataset import Dataset
-from rljax.datasets.episodes import part_of
 from rljax.envs import Actions, ContinuousActions, DiscreteActions, EnvSpec, Field
 from rljax.envs.spec import Frame
 from rljax.errors import UsageError
@@ -19,6 +18,7 @@ from rljax.files import refusing_unwritable
 from rljax.replay import Row
 from rljax.replay.flat_data import FlatData
 from rljax.shapes import check_shapes
+from rljax.trees import part_of
 
 _PREPROCESSED = "rljax_preprocessed"  # in the metadata
 _EPISODES_AT_ONCE = 100

@@ -73,11 +73,11 @@ class Goals:
         """The last three are of steps that the env has taken."""
         self._options, self._dtype, name = options, rules.dtype, options.label
         self._error: BaseException | None = None
-        self._methods = [rules.compute_reward, *filter(None, [rules.compute_terminated])]
+        methods = [rules.compute_reward, *filter(None, [rules.compute_terminated])]
         self.knows_endings = rules.compute_terminated is not None
         pairs = np.concatenate([achieved, achieved]), np.concatenate([desired, achieved])
         try:
-            results = [self._one_by_one(method, *pairs) for method in self._methods]
+            results = [self._one_by_one(method, *pairs) for method in methods]
         except Exception as error:
             raise UsageError(
                 f"hindsight asks {name} about other goals with an empty info, and it raised "
@@ -98,9 +98,7 @@ class Goals:
                 f"method compute_terminated({ACHIEVED}, {DESIRED}, info), which returns False if "
                 "that ends no episode."
             )
-        self._calls = [
-            self._quickest(*both, pairs) for both in zip(self._methods, results, strict=True)
-        ]
+        self._calls = [self._quickest(*both, pairs) for both in zip(methods, results, strict=True)]
 
     def __call__(self, achieved: Array, desired: Array) -> tuple[Array, Array, Array]:
         """Each pair's reward and termination, and whether the env answered. All are `[pairs]`."""

@@ -11,7 +11,6 @@ import numpy as np
 from jax import Array, lax
 
 from rljax.datasets.dataset import Dataset
-from rljax.datasets.episodes import concatenated, part_of
 from rljax.envs import EnvFactory, TimeStep
 from rljax.envs.batch import shaped
 from rljax.loop.compiling import compile_program
@@ -19,6 +18,7 @@ from rljax.loop.training_loop import LoopState, TrainingLoop, ring_axes
 from rljax.memory import tree_bytes
 from rljax.replay import Masked, Ring, Row
 from rljax.replay.flat_data import places
+from rljax.trees import concatenated, part_of
 
 _PIECE_BYTES = 2**21
 

@@ -7,10 +7,11 @@ import jax
 import numpy as np
 from chex import ArrayTree
 
-from rljax.datasets.episodes import episodes_in, part_of
+from rljax.datasets.episodes import episodes_in
 from rljax.loop import EvaluationLoop, compile_program
 from rljax.memory import tree_bytes
 from rljax.replay import Row
+from rljax.trees import part_of
 
 _CHUNK_BYTES = 2**26
 _LONGEST_CHUNK = 256  # steps

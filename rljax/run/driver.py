@@ -3,8 +3,6 @@
 from collections.abc import Sequence, Sized
 from typing import Any, NamedTuple
 
-import jax
-
 from rljax.policy.evaluation import Evaluation, Evaluator
 from rljax.run.best import Best
 from rljax.run.divergence import Divergence
@@ -19,6 +17,7 @@ from rljax.storage import snapshot
 from rljax.storage.checkpoints import Checkpoint
 from rljax.storage.provenance import provenance
 from rljax.storage.status import at_target, status
+from rljax.trees import part_of
 
 
 class RunSeeds(NamedTuple):
@@ -28,7 +27,7 @@ class RunSeeds(NamedTuple):
     recorder: Recorder
 
     def of(self, tree: Any) -> Any:
-        return jax.tree.map(lambda x: x[self.seeds], tree)
+        return part_of(tree, self.seeds)
 
 
 class Driver:

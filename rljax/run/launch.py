@@ -5,9 +5,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from typing import Any, NamedTuple
 
-import jax
-import numpy as np
-
 from rljax.config.config_file import ARGUMENTS
 from rljax.config.resolving import Config
 from rljax.envs import EnvFactory
@@ -31,6 +28,7 @@ from rljax.storage.checkpoints import Checkpoint
 from rljax.storage.folder import RunFolder
 from rljax.storage.identity import Identity
 from rljax.storage.status import divergences, unlearned
+from rljax.trees import concatenated
 
 
 class PlannedRun(NamedTuple):
@@ -145,8 +143,7 @@ def report_failures(run: Run) -> None:
 
 
 def _first_weights(configs: Sequence[Config], program: Program) -> Any:
-    weights = [warm_weights(config.run, program.shapes.weights) for config in configs]
-    return jax.tree.map(lambda *parts: np.concatenate(parts), *weights)
+    return concatenated(warm_weights(config.run, program.shapes.weights) for config in configs)
 
 
 def _result(driver: Driver, planned: PlannedRun) -> Run:

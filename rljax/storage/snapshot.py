@@ -56,17 +56,14 @@ def restored(fresh: LoopState, handle: Any, checkpoint: Checkpoint) -> tuple[Loo
     if is_format_1:
         arrays = format_1.upgraded_state(arrays, _plain(like))
     state = _read(like, arrays, origin)
-    saved = {name.partition("/")[0] for name in checkpoint.record["files"]}
     rows = fresh.ring.rows
-    for part in saved:
-        if part.startswith("replay-"):
-            rows = _put(rows, checkpoint.read(part), int(part.removeprefix("replay-")))
-            jax.block_until_ready(rows)
+    for start in _piece_starts(checkpoint):
+        rows = jax.block_until_ready(_put(rows, checkpoint.read(f"replay-{start}"), start))
     state = state._replace(ring=replace(state.ring, rows=rows))
     if is_format_1:
         extremes = rows.reward.min(1), rows.reward.max(1)
         state = state._replace(reward_range=reduce(widened, extremes, state.reward_range))
-    if "envs" in saved:
+    if "envs" in _saved_parts(checkpoint):
         envs = checkpoint.read("envs")
         envs = format_1.upgraded_envs(envs, _plain(handle)) if is_format_1 else envs
         return state, _read(handle, envs, origin)
@@ -77,8 +74,7 @@ def stored_rows(checkpoint: Checkpoint, spec: EnvSpec, seed_index: int) -> Itera
     """One seed's ring without its extras, oldest first, in pieces of `[time, env]` rows."""
     zero: Any = 0
     like = jax.eval_shape(lambda: Row(spec.frames(), zero, zero, zero, spec.actions.zeros(1)[0]))
-    saved = {name.partition("/")[0] for name in checkpoint.record["files"]}
-    starts = sorted(int(x.removeprefix("replay-")) for x in saved if x.startswith("replay-"))
+    starts = _piece_starts(checkpoint)
     if not starts:
         return
     read = lru_cache(1)(lambda start: checkpoint.read(f"replay-{start}"))
@@ -94,6 +90,15 @@ def stored_rows(checkpoint: Checkpoint, spec: EnvSpec, seed_index: int) -> Itera
             arrays[name] = own.reshape(size, envs, *x.shape)[slot - start :][:length]
         yield filled(like, arrays)
         time += length
+
+
+def _saved_parts(checkpoint: Checkpoint) -> set[str]:
+    return {name.partition("/")[0] for name in checkpoint.record["files"]}
+
+
+def _piece_starts(checkpoint: Checkpoint) -> list[int]:
+    parts = _saved_parts(checkpoint)
+    return sorted(int(x.removeprefix("replay-")) for x in parts if x.startswith("replay-"))
 
 
 def _without_rows(state: LoopState) -> LoopState:

@@ -12,7 +12,7 @@ from rljax.envs.gymnasium.registry import users_specs
 from rljax.errors import UsageError
 from rljax.storage.trial_errors import note_error
 from rljax.sweeps.executors import in_a_process
-from rljax.sweeps.jobs import Job, is_finished
+from rljax.sweeps.jobs import Job, is_finished, trials_of
 
 _RETRIES = 5  # of a job whose node is lost
 
@@ -67,7 +67,7 @@ def on_ray(jobs: Sequence[Job], address: str) -> Generator[Job]:
         specs = users_specs()
 
         def submit(job: Job) -> Any:
-            memory = {} if gpus else {"memory": max(trial.size for stage in job for trial in stage)}
+            memory = {} if gpus else {"memory": max(trial.size for trial in trials_of(job))}
             return task.options(**memory).remote(job, path, specs)
 
         waiting = {submit(job): job for job in jobs}
@@ -78,7 +78,7 @@ def on_ray(jobs: Sequence[Job], address: str) -> Generator[Job]:
                 try:
                     ray.get(done)
                 except ray.exceptions.RayError as error:
-                    for trial in (x for stage in job for x in stage if not is_finished(x)):
+                    for trial in (x for x in trials_of(job) if not is_finished(x)):
                         note_error(trial.path, str(getattr(error, "cause", error)), str(error))
                 yield job
         finally:  # a connection that stays would keep the tasks alive

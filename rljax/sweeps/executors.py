@@ -23,7 +23,7 @@ from rljax.errors import UNSENDABLE, UsageError
 from rljax.machine import usable_cores
 from rljax.memory import available_bytes, total_bytes
 from rljax.storage.trial_errors import note_error, noted_error
-from rljax.sweeps.jobs import Job, is_finished, run_job
+from rljax.sweeps.jobs import Job, is_finished, run_job, trials_of
 from rljax.sweeps.trials import Trial
 
 _WORKER = Path(__file__).with_name("worker.py")
@@ -109,7 +109,7 @@ def in_a_process(
     on_start: Callable[[subprocess.Popen], None] = lambda _: None,
 ) -> Job:
     """It gets the modules on `path` and the ids in `specs`. At `stop`, it saves and ends."""
-    if not all(trial.path.is_dir() for stage in job for trial in stage):
+    if not all(trial.path.is_dir() for trial in trials_of(job)):
         raise UsageError(
             f"A node does not see {job[0][0].path.parent}. It must be a shared folder."
         )
@@ -134,7 +134,7 @@ def in_a_process(
         if process.wait() and not (stop and stop.is_set()):
             output.seek(0)
             details = output.read()[-10_000:]
-            for trial in (trial for stage in job for trial in stage):
+            for trial in trials_of(job):
                 if not (is_finished(trial) or noted_error(trial.path)):
                     note_error(
                         trial.path, f"its process died with exit code {process.returncode}", details
